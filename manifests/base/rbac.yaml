@@ -1,0 +1,68 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: buffer-keeper
+  labels:
+    app.kubernetes.io/name: buffer-keeper
+rules:
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get, list, watch, patch]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: buffer-keeper
+  labels:
+    app.kubernetes.io/name: buffer-keeper
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: buffer-keeper
+subjects:
+- kind: ServiceAccount
+  name: buffer-keeper
+  namespace: buffer-keeper
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: buffer-keeper
+  namespace: buffer-keeper
+  labels:
+    app.kubernetes.io/name: buffer-keeper
+rules:
+# RBAC cannot limit create to a name.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [buffer-keeper-state]
+  verbs: [list, watch, update]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [buffer-keeper-status]
+  verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: buffer-keeper
+  namespace: buffer-keeper
+  labels:
+    app.kubernetes.io/name: buffer-keeper
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: buffer-keeper
+subjects:
+- kind: ServiceAccount
+  name: buffer-keeper
+  namespace: buffer-keeper

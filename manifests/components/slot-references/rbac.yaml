@@ -1,0 +1,31 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: buffer-keeper-slot-references
+  labels:
+    app.kubernetes.io/name: buffer-keeper
+rules:
+- apiGroups: [""]
+  resources: [podtemplates]
+  verbs: [list, watch]
+- apiGroups: [apps]
+  resources: [deployments, statefulsets, replicasets]
+  verbs: [list, watch]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: buffer-keeper-slot-references
+  labels:
+    app.kubernetes.io/name: buffer-keeper
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: buffer-keeper-slot-references
+subjects:
+- kind: ServiceAccount
+  name: buffer-keeper
+  namespace: buffer-keeper
