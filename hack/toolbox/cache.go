@@ -1,0 +1,87 @@
+package toolbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// recipe is one way to fill one folder of the cache.
+type recipe struct {
+	// key names the folder, and changes with the pinned version.
+	key string
+	// install creates dir, with the executables in dir/bin.
+	install func(ctx context.Context, dir string) error
+}
+
+func (r recipe) ensure(ctx context.Context, tool Tool) (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(cache, "buffer-keeper", r.key)
+	executable := filepath.Join(dir, "bin", string(tool))
+	if exists(executable) {
+		return executable, nil
+	}
+
+	held, err := lock(ctx, dir+".lock")
+	if err != nil {
+		return "", err
+	}
+	defer held.Close()
+	if exists(executable) {
+		return executable, nil
+	}
+
+	fmt.Fprintf(os.Stderr, "Installing %s into %s. A build from source can take minutes.\n", tool, dir)
+	// The folder gets its name last, so an interrupted install is never used.
+	partial := dir + ".partial"
+	if err := errors.Join(os.RemoveAll(partial), os.RemoveAll(dir)); err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(partial)
+	if err := r.install(ctx, partial); err != nil {
+		return "", err
+	}
+	if !exists(filepath.Join(partial, "bin", string(tool))) {
+		return "", fmt.Errorf("%s has no bin/%s", r.key, tool)
+	}
+	return executable, os.Rename(partial, dir)
+}
+
+// lock holds until the file is closed or the process dies. It polls, because a
+// blocking flock cannot be cancelled.
+func lock(ctx context.Context, path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil {
+			return file, nil
+		}
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			select {
+			case <-time.After(100 * time.Millisecond):
+				continue
+			case <-ctx.Done():
+				err = ctx.Err()
+			}
+		}
+		return nil, errors.Join(fmt.Errorf("locking %s: %w", path, err), file.Close())
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

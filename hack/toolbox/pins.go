@@ -1,0 +1,76 @@
+package toolbox
+
+import (
+	"maps"
+	"slices"
+)
+
+// Tool is a program, by the name of its executable.
+type Tool string
+
+// The tools that Path installs.
+const (
+	Etcd              Tool = "etcd"
+	APIServer         Tool = "kube-apiserver"
+	Scheduler         Tool = "kube-scheduler"
+	ControllerManager Tool = "kube-controller-manager"
+	Kubectl           Tool = "kubectl"
+	Helm              Tool = "helm"
+	Promtool          Tool = "promtool"
+	GolangciLint      Tool = "golangci-lint"
+)
+
+// All returns every tool, sorted by name.
+func All() []Tool {
+	return slices.Sorted(maps.Keys(pins))
+}
+
+type pin struct {
+	// conda is the conda-forge package and its version, if there is one.
+	conda string
+	// module is the folder in hack/tools whose go.mod pins the source.
+	module string
+	// main is the package to build.
+	main string
+	// versionVariables get the version of main's module. Without them
+	// Kubernetes reports v0.0.0, which fails the version check of a Helm chart.
+	versionVariables []string
+}
+
+const condaKubernetes = "1.34.3"
+
+var pins = map[Tool]pin{
+	Etcd:              {conda: "etcd=3.4.16", module: "kubernetes", main: "go.etcd.io/etcd/server/v3"},
+	APIServer:         kubernetesPin("kubernetes-server", APIServer),
+	Scheduler:         kubernetesPin("kubernetes-server", Scheduler),
+	ControllerManager: kubernetesPin("kubernetes-server", ControllerManager),
+	Kubectl:           kubernetesPin("kubernetes-client", Kubectl),
+	Helm: {
+		conda:            "kubernetes-helm=4.2.0",
+		module:           "helm",
+		main:             "helm.sh/helm/v4/cmd/helm",
+		versionVariables: []string{"helm.sh/helm/v4/internal/version.version"},
+	},
+	Promtool: {
+		module:           "prometheus",
+		main:             "github.com/prometheus/prometheus/cmd/promtool",
+		versionVariables: []string{"github.com/prometheus/common/version.Version"},
+	},
+	GolangciLint: {
+		conda:  "golangci-lint=2.12.2",
+		module: "golangci-lint",
+		main:   "github.com/golangci/golangci-lint/v2/cmd/golangci-lint",
+	},
+}
+
+func kubernetesPin(condaPackage string, tool Tool) pin {
+	return pin{
+		conda:  condaPackage + "=" + condaKubernetes,
+		module: "kubernetes",
+		main:   "k8s.io/kubernetes/cmd/" + string(tool),
+		versionVariables: []string{
+			"k8s.io/component-base/version.gitVersion",
+			"k8s.io/client-go/pkg/version.gitVersion",
+		},
+	}
+}

@@ -1,0 +1,25 @@
+// Command which installs the named tools and prints their paths, one a line.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/bufferkeeper/buffer-keeper/hack/toolbox"
+)
+
+func main() {
+	if len(os.Args) < 2 {
+		fmt.Fprintln(os.Stderr, "usage: which NAME..., with names from", toolbox.All())
+		os.Exit(2)
+	}
+	for _, name := range os.Args[1:] {
+		path, err := toolbox.Path(context.Background(), toolbox.Tool(name))
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		fmt.Println(path)
+	}
+}
