@@ -1,0 +1,42 @@
+# Only a tag gives a version that Kubernetes' libraries can parse, so make one up before the first.
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null \
+	|| echo v0.0.0-dev+$$(git describe --always --dirty --exclude '*' 2>/dev/null || echo unknown))
+IMAGE ?= buffer-keeper:$(subst +,-,$(VERSION))
+
+MODULES := . cmd/descheduler hack/image
+TEST_TOOLS := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl helm promtool
+WHICH := go run ./hack/toolbox/which
+
+.PHONY: help build test lint demo bench generate image
+
+help: ## Show this list
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/buffer-keeper
+	go build -ldflags '-X k8s.io/component-base/version.gitVersion=$(VERSION)' -o bin/buffer-keeper ./cmd/buffer-keeper
+
+# The tools come first, so that building them does not count against a test's time.
+test: ## Run all tests; TESTFLAGS go to go test
+	@$(WHICH) $(TEST_TOOLS) >/dev/null
+	@failed=0; for module in $(MODULES); do \
+		go -C $$module test -timeout 45m $(TESTFLAGS) ./... || failed=1; \
+	done; exit $$failed
+
+lint: ## Run golangci-lint and go vet
+	@linter=$$($(WHICH) golangci-lint) || exit; failed=0; for module in $(MODULES); do \
+		(cd $$module && "$$linter" run ./...) || failed=1; \
+		go -C $$module vet ./... || failed=1; \
+	done; exit $$failed
+
+demo: ## Show the keeper at work on a local control plane
+	go run ./hack/demo
+
+bench: ## Measure time and memory on a large local cluster; takes BENCHFLAGS
+	go run ./hack/bench $(BENCHFLAGS)
+
+generate: ## Refresh the generated files
+	go generate ./...
+
+image: ## Build bin/buffer-keeper-image.tar, tagged IMAGE, without Docker
+	@mkdir -p bin
+	go -C hack/image run . --source ../.. --tag $(IMAGE) --version $(VERSION) --output ../../bin/buffer-keeper-image.tar
