@@ -1,0 +1,112 @@
+{{- if .Values.rbac.create }}
+{{- $gates := .Values.featureGates | default dict }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "buffer-keeper.clusterName" . }}
+  labels:
+    {{- include "buffer-keeper.labels" . | nindent 4 }}
+rules:
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get, list, watch, patch]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
+{{- if or $gates.CapacityBuffers (include "buffer-keeper.usesReferences" .) }}
+- apiGroups: [""]
+  resources: [podtemplates]
+  verbs: [list, watch]
+- apiGroups: [apps]
+  resources: [deployments, statefulsets, replicasets]
+  verbs: [list, watch]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [list, watch]
+{{- end }}
+{{- if $gates.CapacityBuffers }}
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [capacitybuffers]
+  verbs: [list, watch]
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [capacitybuffers/status]
+  verbs: [patch]
+{{- end }}
+{{- if $gates.VolumeLimits }}
+- apiGroups: [""]
+  resources: [persistentvolumeclaims, persistentvolumes]
+  verbs: [list, watch]
+- apiGroups: [storage.k8s.io]
+  resources: [csinodes, storageclasses, volumeattachments]
+  verbs: [list, watch]
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ include "buffer-keeper.clusterName" . }}
+  labels:
+    {{- include "buffer-keeper.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ include "buffer-keeper.clusterName" . }}
+subjects:
+- kind: ServiceAccount
+  name: {{ .Values.serviceAccount.name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ include "buffer-keeper.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "buffer-keeper.labels" . | nindent 4 }}
+rules:
+# RBAC cannot limit create to a name.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [buffer-keeper-state]
+  verbs: [list, watch, update]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [buffer-keeper-status]
+  verbs: [get, update]
+{{- if include "buffer-keeper.elects" . }}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [buffer-keeper]
+  verbs: [get, update]
+{{- end }}
+{{- if include "buffer-keeper.usesRefill" . }}
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [create, delete]
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ include "buffer-keeper.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "buffer-keeper.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ include "buffer-keeper.name" . }}
+subjects:
+- kind: ServiceAccount
+  name: {{ .Values.serviceAccount.name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+{{- end }}

@@ -1,0 +1,78 @@
+# Deployment runs a pass every `interval`. CronJob runs one pass on `cronJob.schedule`.
+kind: Deployment
+
+# No image is published: build and push your own.
+image:
+  repository: buffer-keeper
+  tag: dev
+  # sha256:..., wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The policy file, without apiVersion and kind. Helm merges your values over these,
+# so set the ratio to 0 to leave alone the groups that you do not name.
+policy:
+  defaults:
+    scaleDownBufferRatio: 0.1
+
+featureGates:
+  CapacityBuffers: false
+  VolumeLimits: false
+
+# Plans and reports, and writes nothing. There is then no leader election and no uninstall hook.
+dryRun: false
+
+# More flags for `run`, such as --v=2.
+extraArgs: []
+
+# Deployment only. The replicas elect a leader, and the others stand by.
+replicas: 1
+interval: 15s
+metrics:
+  # Also serves the probes.
+  port: 8080
+  # The prometheus.io annotations on the pods. Left out when podMonitor is enabled.
+  scrapeAnnotations: true
+# Needs the Prometheus Operator.
+podMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+
+# CronJob only.
+cronJob:
+  schedule: "*/2 * * * *"
+  activeDeadlineSeconds: 300
+
+serviceAccount:
+  create: true
+  name: buffer-keeper
+  annotations: {}
+rbac:
+  # The rights follow from the policy and the feature gates.
+  create: true
+
+# Removes every hold and placeholder on uninstall, under an account and rights of its own.
+uninstallHook:
+  enabled: true
+
+# From here on, for the hook's pod too.
+resources:
+  requests:
+    cpu: 20m
+    memory: 64Mi
+  limits:
+    memory: 256Mi
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
