@@ -1,0 +1,115 @@
+package policy
+
+import (
+	"cmp"
+	"math/big"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Default returns the policy of an otherwise empty file. It has no target.
+func Default() *Policy {
+	p := &Policy{APIVersion: APIVersion, Kind: Kind}
+	p.setDefaults()
+	return p
+}
+
+func (p *Policy) setDefaults() {
+	autoscaler := &p.Autoscaler
+	autoscaler.UtilizationThreshold = cmp.Or(autoscaler.UtilizationThreshold, &Ratio{big.NewRat(1, 2)})
+	autoscaler.GPUUtilizationThreshold = cmp.Or(autoscaler.GPUUtilizationThreshold, &Ratio{big.NewRat(1, 2)})
+	autoscaler.ExpendablePodsPriorityCutoff = cmp.Or(autoscaler.ExpendablePodsPriorityCutoff, new(int32(-10)))
+	p.Placeholder.Image = cmp.Or(p.Placeholder.Image, "registry.k8s.io/pause:3.10")
+	if p.GroupBy == nil {
+		p.GroupBy = providerKeys()
+	}
+	p.Defaults = p.Defaults.over(Settings{
+		Targets:               Targets{ScaleDownBufferRatio: &Ratio{}, SpareNodes: new(int32(0))},
+		Resources:             []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory},
+		PerZone:               new(false),
+		NodeStartupTimeout:    &metav1.Duration{Duration: 15 * time.Minute},
+		Refill:                new(false),
+		MaxRefillStep:         new(int32(10)),
+		NewPodScaleUpDelay:    &metav1.Duration{Duration: 30 * time.Second},
+		NewGPUPodScaleUpDelay: &metav1.Duration{Duration: time.Minute},
+	})
+}
+
+func providerKeys() []GroupKey {
+	return []GroupKey{
+		{Label: "eks.amazonaws.com/nodegroup"},
+		{Label: "alpha.eksctl.io/nodegroup-name"},
+		{Label: "cloud.google.com/gke-nodepool"},
+		{Label: "kubernetes.azure.com/agentpool"},
+		{Label: "agentpool"},
+		{Label: "kops.k8s.io/instancegroup"},
+		{Label: "worker.gardener.cloud/pool"},
+		{Label: "doks.digitalocean.com/node-pool"},
+		{Label: "hcloud/node-group"},
+		{Label: "k8s.scaleway.com/pool-name"},
+		{Label: "lke.linode.com/pool-id"},
+		{Label: "alibabacloud.com/nodepool-id"},
+		{Label: "kubernetes.civo.com/civo-node-pool"},
+		{Label: "nodepool"},
+		{Label: "karpenter.sh/nodepool"},
+		{Annotation: "cluster.x-k8s.io/owner-name"},
+		{Annotation: "oci.oraclecloud.com/node-pool-id"},
+	}
+}
+
+// SettingsAt returns a group's settings at a time: its active schedule over its own entry
+// over the defaults. Every field that has a built-in default is set.
+func (p *Policy) SettingsAt(group string, now time.Time) Settings {
+	settings := p.Defaults
+	for _, entry := range p.Groups {
+		if entry.Name == group {
+			settings = entry.over(settings)
+		}
+	}
+	for _, schedule := range settings.Schedules {
+		if schedule.activeAt(now) {
+			settings.Targets = schedule.over(settings.Targets)
+			break
+		}
+	}
+	return settings
+}
+
+func (t Targets) over(base Targets) Targets {
+	if t.MinFree == nil {
+		t.MinFree = base.MinFree
+	}
+	t.ScaleDownBufferRatio = cmp.Or(t.ScaleDownBufferRatio, base.ScaleDownBufferRatio)
+	t.SpareNodes = cmp.Or(t.SpareNodes, base.SpareNodes)
+	t.Slots = givenOr(t.Slots, base.Slots)
+	return t
+}
+
+func (s Settings) over(base Settings) Settings {
+	return Settings{
+		Targets:               s.Targets.over(base.Targets),
+		Resources:             givenOr(s.Resources, base.Resources),
+		MaxExtraNodes:         cmp.Or(s.MaxExtraNodes, base.MaxExtraNodes),
+		PricePerNodeHour:      cmp.Or(s.PricePerNodeHour, base.PricePerNodeHour),
+		PerZone:               cmp.Or(s.PerZone, base.PerZone),
+		Zones:                 givenOr(s.Zones, base.Zones),
+		NodeStartupTimeout:    cmp.Or(s.NodeStartupTimeout, base.NodeStartupTimeout),
+		Refill:                cmp.Or(s.Refill, base.Refill),
+		MaxRefillStep:         cmp.Or(s.MaxRefillStep, base.MaxRefillStep),
+		NewPodScaleUpDelay:    cmp.Or(s.NewPodScaleUpDelay, base.NewPodScaleUpDelay),
+		NewGPUPodScaleUpDelay: cmp.Or(s.NewGPUPodScaleUpDelay, base.NewGPUPodScaleUpDelay),
+		IgnorePodResources:    givenOr(s.IgnorePodResources, base.IgnorePodResources),
+		NodeTemplate:          cmp.Or(s.NodeTemplate, base.NodeTemplate),
+		Schedules:             givenOr(s.Schedules, base.Schedules),
+	}
+}
+
+// givenOr tells an empty list, which overrides, from a missing one.
+func givenOr[T any](given, base []T) []T {
+	if given == nil {
+		return base
+	}
+	return given
+}

@@ -1,0 +1,78 @@
+package policy
+
+import (
+	"fmt"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Ratio is an exact share from 0 to 1. The zero value is 0.
+type Ratio struct {
+	share *big.Rat
+}
+
+var (
+	decimal = regexp.MustCompile(`^[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?$`)
+	one     = big.NewRat(1, 1)
+	hundred = big.NewRat(100, 1)
+)
+
+// ParseRatio reads a buffer ratio, such as 0.25 or 25%. It is at least 0 and below 1.
+func ParseRatio(text string) (Ratio, error) {
+	ratio, err := parseShare(text)
+	if err != nil {
+		return Ratio{}, err
+	}
+	return ratio, ratio.checkBuffer()
+}
+
+func parseShare(text string) (Ratio, error) {
+	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
+	number = strings.TrimSpace(number)
+	if !decimal.MatchString(number) {
+		return Ratio{}, fmt.Errorf("%.40q is not a ratio: write one such as 0.25 or 25%%", text)
+	}
+	share, _ := new(big.Rat).SetString(number)
+	switch {
+	case percent:
+		share.Quo(share, hundred)
+	case share.Cmp(one) > 0 && share.Cmp(hundred) < 0:
+		return Ratio{}, fmt.Errorf("%s is more than the whole: write %s%% or %s", number, number, Ratio{share.Quo(share, hundred)})
+	}
+	if share.Sign() < 0 || share.Cmp(one) > 0 {
+		return Ratio{}, fmt.Errorf("%s is not between 0 and 1 (100%%): write a ratio such as 0.25 or 25%%", text)
+	}
+	return Ratio{share}, nil
+}
+
+func (r Ratio) checkBuffer() error {
+	if r.Rat().Cmp(one) == 0 {
+		return fmt.Errorf("must be below 1, which would leave no room for pods: for one percent, write 1%%")
+	}
+	return nil
+}
+
+// Rat returns the share as a fraction.
+func (r Ratio) Rat() *big.Rat {
+	if r.share == nil {
+		return new(big.Rat)
+	}
+	return new(big.Rat).Set(r.share)
+}
+
+// String returns the share as a decimal.
+func (r Ratio) String() string {
+	share, _ := r.Rat().Float64()
+	return strconv.FormatFloat(share, 'f', -1, 64)
+}
+
+// MarshalText writes what UnmarshalText reads.
+func (r Ratio) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// UnmarshalText reads a decimal or a percentage.
+func (r *Ratio) UnmarshalText(text []byte) (err error) {
+	*r, err = parseShare(string(text))
+	return err
+}

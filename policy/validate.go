@@ -1,0 +1,183 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+const (
+	maxNodes      = 100_000
+	maxRefillStep = 1000
+	maxDuration   = 366 * 24 * time.Hour
+)
+
+// checker collects every mistake, so that one run shows them all.
+type checker struct {
+	mistakes []error
+}
+
+func (c *checker) refuse(path *field.Path, why string) {
+	c.mistakes = append(c.mistakes, fmt.Errorf("%s: %s", path, why))
+}
+
+// syntax reports what one of the API's own validators has against a value.
+func (c *checker) syntax(path *field.Path, value string, validate func(string) []string) {
+	if complaints := validate(value); len(complaints) > 0 {
+		c.refuse(path, fmt.Sprintf("%.80q is not valid: %s", value, complaints[0]))
+	}
+}
+
+func (p *Policy) validate() error {
+	var c checker
+	if p.APIVersion != APIVersion {
+		c.refuse(field.NewPath("apiVersion"), "must be "+APIVersion)
+	}
+	if p.Kind != Kind {
+		c.refuse(field.NewPath("kind"), "must be "+Kind)
+	}
+	for i, key := range p.GroupBy {
+		path := field.NewPath("groupBy").Index(i)
+		if (key.Label == "") == (key.Annotation == "") {
+			c.refuse(path, "give either a label or an annotation")
+		} else {
+			c.syntax(path, key.Label+key.Annotation, validation.IsQualifiedName)
+		}
+	}
+	if p.IgnorePods != nil {
+		if selector, err := metav1.LabelSelectorAsSelector(p.IgnorePods); err != nil {
+			c.refuse(field.NewPath("ignorePods"), err.Error())
+		} else if selector.Empty() {
+			c.refuse(field.NewPath("ignorePods"), "an empty selector would ignore every pod: give matchLabels, or remove it")
+		}
+	}
+	c.taintPatterns(field.NewPath("startupTaints"), p.StartupTaints)
+	c.taintPatterns(field.NewPath("leavingTaints"), p.LeavingTaints)
+	if strings.ContainsFunc(p.Placeholder.Image, unicode.IsSpace) {
+		c.refuse(field.NewPath("placeholder", "image"), "must not contain spaces")
+	}
+	if class := p.Placeholder.PriorityClassName; class != "" {
+		c.syntax(field.NewPath("placeholder", "priorityClassName"), class, validation.IsDNS1123Subdomain)
+	}
+
+	c.settings(field.NewPath("defaults"), p.Defaults)
+	seen := map[string]*field.Path{}
+	for i, group := range p.Groups {
+		path := field.NewPath("groups").Index(i)
+		c.name(path, group.Name, seen)
+		c.labels(path.Child("nodeSelector"), group.NodeSelector)
+		c.settings(path, group.Settings)
+		if len(group.Zones) > 0 && !*group.over(p.Defaults).PerZone {
+			c.refuse(path.Child("zones"), "has no effect: add perZone: true")
+		}
+	}
+	return errors.Join(c.mistakes...)
+}
+
+func (c *checker) name(owner *field.Path, name string, seen map[string]*field.Path) {
+	path := owner.Child("name")
+	switch {
+	case name == "":
+		c.refuse(path, "is required")
+	case len(name) > 253 || strings.TrimSpace(name) != name || strings.ContainsFunc(name, unicode.IsControl):
+		c.refuse(path, "must be printable, at most 253 bytes long, and not start or end with a space")
+	case strings.Contains(name, "/"):
+		c.refuse(path, fmt.Sprintf("%q must not contain a slash, which is kept for zones and CapacityBuffers", name))
+	case seen[name] != nil:
+		c.refuse(path, fmt.Sprintf("%q is given twice: merge this entry into %s, or rename it", name, seen[name]))
+	default:
+		seen[name] = owner
+	}
+}
+
+func (c *checker) settings(path *field.Path, s Settings) {
+	c.targets(path, s.Targets)
+	if s.Resources != nil && len(s.Resources) == 0 {
+		c.refuse(path.Child("resources"), "must not be empty: to switch the ratio off, set it to 0")
+	}
+	for i, name := range s.Resources {
+		c.resourceName(path.Child("resources").Index(i), name)
+	}
+	for i, name := range s.IgnorePodResources {
+		c.resourceName(path.Child("ignorePodResources").Index(i), name)
+	}
+	c.count(path.Child("maxExtraNodes"), s.MaxExtraNodes, 0, math.MaxInt32)
+	c.count(path.Child("maxRefillStep"), s.MaxRefillStep, 1, maxRefillStep)
+	if price := s.PricePerNodeHour; price != nil && (*price < 0 || *price > 1e12 || math.IsNaN(*price)) {
+		c.refuse(path.Child("pricePerNodeHour"), "must be from 0 to 1e12")
+	}
+	for i, zone := range s.Zones {
+		c.syntax(path.Child("zones").Index(i), zone, validation.IsValidLabelValue)
+		if zone == "" || slices.Index(s.Zones, zone) < i {
+			c.refuse(path.Child("zones").Index(i), "is empty or given twice: remove it")
+		}
+	}
+	c.duration(path.Child("nodeStartupTimeout"), s.NodeStartupTimeout, time.Second)
+	c.duration(path.Child("newPodScaleUpDelay"), s.NewPodScaleUpDelay, 0)
+	c.duration(path.Child("newGPUPodScaleUpDelay"), s.NewGPUPodScaleUpDelay, 0)
+	if s.NodeTemplate != nil {
+		c.nodeTemplate(path.Child("nodeTemplate"), *s.NodeTemplate)
+	}
+	for i, schedule := range s.Schedules {
+		c.schedule(path.Child("schedules").Index(i), schedule)
+	}
+}
+
+func (c *checker) nodeTemplate(path *field.Path, template NodeTemplate) {
+	c.resources(path.Child("allocatable"), template.Allocatable)
+	c.labels(path.Child("labels"), template.Labels)
+	effects := []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
+	for i, taint := range template.Taints {
+		path := path.Child("taints").Index(i)
+		c.syntax(path.Child("key"), taint.Key, validation.IsQualifiedName)
+		c.syntax(path.Child("value"), taint.Value, validation.IsValidLabelValue)
+		if !slices.Contains(effects, taint.Effect) {
+			c.refuse(path.Child("effect"), fmt.Sprintf("must be one of %s", effects))
+		}
+	}
+}
+
+func (c *checker) taintPatterns(path *field.Path, patterns []string) {
+	for i, pattern := range patterns {
+		if strings.Contains(pattern, ":") || strings.Trim(pattern, "*") == "" {
+			c.refuse(path.Index(i), "write KEY or KEY=VALUE, without the effect")
+			continue
+		}
+		key, value, _ := strings.Cut(strings.ReplaceAll(pattern, "*", "x"), "=")
+		c.syntax(path.Index(i), key, validation.IsQualifiedName)
+		c.syntax(path.Index(i), value, validation.IsValidLabelValue)
+	}
+}
+
+func (c *checker) labels(path *field.Path, labels map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		c.syntax(path, key, validation.IsQualifiedName)
+		c.syntax(path.Child(key), labels[key], validation.IsValidLabelValue)
+	}
+}
+
+func (c *checker) count(path *field.Path, n *int32, least, most int32) {
+	switch {
+	case n == nil:
+	case *n < least:
+		c.refuse(path, fmt.Sprintf("must be at least %d", least))
+	case *n > most:
+		c.refuse(path, fmt.Sprintf("must be at most %d", most))
+	}
+}
+
+func (c *checker) duration(path *field.Path, d *metav1.Duration, least time.Duration) {
+	if d != nil && (d.Duration < least || d.Duration > maxDuration) {
+		c.refuse(path, fmt.Sprintf("must be from %s to a year, such as 15m", least))
+	}
+}

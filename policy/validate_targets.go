@@ -1,0 +1,134 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+var workloadGroups = map[string]string{"Deployment": "apps", "StatefulSet": "apps", "ReplicaSet": "apps", "Job": "batch"}
+
+func (c *checker) targets(path *field.Path, t Targets) {
+	if t.ScaleDownBufferRatio != nil {
+		if err := t.ScaleDownBufferRatio.checkBuffer(); err != nil {
+			c.refuse(path.Child("scaleDownBufferRatio"), err.Error())
+		}
+	}
+	c.resources(path.Child("minFree"), t.MinFree)
+	c.count(path.Child("spareNodes"), t.SpareNodes, 0, maxNodes)
+	seen := map[string]*field.Path{}
+	for i, slot := range t.Slots {
+		path := path.Child("slots").Index(i)
+		c.name(path, slot.Name, seen)
+		c.slotShape(path, slot)
+		c.slotCount(path, slot)
+	}
+}
+
+func (c *checker) slotShape(path *field.Path, slot Slot) {
+	shapes := 0
+	if len(slot.Requests) > 0 {
+		shapes++
+		c.resources(path.Child("requests"), slot.Requests)
+	}
+	if ref := slot.PodTemplateRef; ref != nil {
+		shapes++
+		c.objectName(path.Child("podTemplateRef"), ref.Namespace, ref.Name)
+	}
+	if ref := slot.ScalableRef; ref != nil {
+		shapes++
+		path := path.Child("scalableRef")
+		c.objectName(path, ref.Namespace, ref.Name)
+		if group, known := workloadGroups[ref.Kind]; !known {
+			c.refuse(path.Child("kind"), "must be Deployment, StatefulSet, ReplicaSet or Job")
+		} else if ref.APIGroup != "" && ref.APIGroup != group {
+			c.refuse(path.Child("apiGroup"), fmt.Sprintf("must be %s for a %s", group, ref.Kind))
+		}
+	}
+	if shapes != 1 {
+		c.refuse(path, "give exactly one of requests, podTemplateRef and scalableRef")
+	}
+}
+
+func (c *checker) slotCount(path *field.Path, slot Slot) {
+	c.count(path.Child("replicas"), slot.Replicas, 0, math.MaxInt32)
+	c.count(path.Child("percentage"), slot.Percentage, 0, math.MaxInt32)
+	c.resources(path.Child("limits"), slot.Limits)
+	if slot.Percentage != nil && slot.ScalableRef == nil {
+		c.refuse(path.Child("percentage"), "needs a scalableRef to take a share of: use replicas")
+	}
+	if slot.Replicas != nil || slot.Percentage != nil {
+		return
+	}
+	limitsNothing := len(slot.Requests) > 0
+	for name := range slot.Limits {
+		if request := slot.Requests[name]; !request.IsZero() || name == corev1.ResourcePods {
+			limitsNothing = false
+		}
+	}
+	if len(slot.Limits) == 0 || limitsNothing {
+		c.refuse(path, "say how many: give replicas, percentage, or limits on a resource that the pod requests")
+	}
+}
+
+func (c *checker) objectName(path *field.Path, namespace, name string) {
+	if namespace == "" || name == "" {
+		c.refuse(path, "give a namespace and a name")
+		return
+	}
+	c.syntax(path.Child("namespace"), namespace, validation.IsDNS1123Label)
+	c.syntax(path.Child("name"), name, validation.IsDNS1123Subdomain)
+}
+
+func (c *checker) schedule(path *field.Path, s Schedule) {
+	if _, err := s.starts(); err != nil {
+		c.refuse(path.Child("start"), fmt.Sprintf(`%v: write five cron fields, such as "0 8 * * 1-5" (Sunday is 0)`, err))
+	}
+	c.duration(path.Child("duration"), &s.Duration, time.Second)
+	if _, err := time.LoadLocation(s.TimeZone); err != nil || s.TimeZone == "Local" {
+		c.refuse(path.Child("timeZone"), fmt.Sprintf("%.80q is not a time zone: write one such as Europe/Berlin", s.TimeZone))
+	}
+	if s.ScaleDownBufferRatio == nil && s.MinFree == nil && s.SpareNodes == nil && s.Slots == nil {
+		c.refuse(path, "names no target: give scaleDownBufferRatio, minFree, spareNodes or slots")
+	}
+	c.targets(path, s.Targets)
+}
+
+func (c *checker) resources(path *field.Path, list corev1.ResourceList) {
+	for _, name := range slices.Sorted(maps.Keys(list)) {
+		path, amount := path.Child(string(name)), list[name]
+		c.resourceName(path, name)
+		isCPU := name == corev1.ResourceCPU
+		_, whole := amount.AsScale(0)
+		switch size := amount.AsApproximateFloat64(); {
+		case size < 0:
+			c.refuse(path, "must not be negative")
+		case size >= math.MaxInt64 || isCPU && size >= math.MaxInt64/1000:
+			c.refuse(path, "is out of range")
+		case isCPU && amount.Format == resource.BinarySI && size > 0:
+			c.refuse(path, fmt.Sprintf("%s is a size in bytes: write cores, such as 4 or 500m", &amount))
+		case name == corev1.ResourceMemory && size > 0 && size < 1024:
+			c.refuse(path, fmt.Sprintf("%s is less than a kilobyte: write a unit such as Mi or Gi", &amount))
+		case !isCPU && !whole && amount.Format != resource.BinarySI:
+			c.refuse(path, "must be a whole number")
+		}
+	}
+}
+
+func (c *checker) resourceName(path *field.Path, name corev1.ResourceName) {
+	switch text := string(name); {
+	case name == corev1.ResourceCPU, name == corev1.ResourceMemory, name == corev1.ResourcePods, name == corev1.ResourceEphemeralStorage:
+	case strings.Contains(text, "/"), strings.HasPrefix(text, corev1.ResourceHugePagesPrefix):
+		c.syntax(path, text, validation.IsQualifiedName)
+	default:
+		c.refuse(path, fmt.Sprintf("%.80q is not a resource: write cpu, memory, pods, ephemeral-storage, or a full name such as nvidia.com/gpu", name))
+	}
+}
