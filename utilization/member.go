@@ -1,0 +1,102 @@
+package utilization
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/policy"
+)
+
+// State says whether a node's room counts.
+type State string
+
+// The states of a node in a group.
+const (
+	Ready    State = "ready"
+	Starting State = "starting"
+	Leaving  State = "leaving"
+	Broken   State = "broken"
+)
+
+// Member is a node in a group, with its state and its pods.
+type Member struct {
+	*Node
+	State State
+	// Shape is the node as it is if it is ready, and else as it is expected to become.
+	Shape Shape
+	// UnknownGPUs is true for a starting node that has a GPU sign and nothing that tells how many.
+	UnknownGPUs bool
+
+	// Pods are the node's demand, and Demand is their sum.
+	Pods   []*Pod
+	Demand Resources
+	// SettledDemand leaves out the pods that are not Settled.
+	SettledDemand Resources
+
+	// Utilization is by Cluster Autoscaler's formula.
+	Utilization float64
+	// Busy nodes are above its threshold. Undrainable ones have a pod that it will not evict.
+	Busy, Undrainable bool
+
+	settledBy, gpuSettled time.Time
+	counted, daemons      Resources // As Cluster Autoscaler sums them.
+	claimsDevices         bool
+}
+
+// Settled is true for a pod that is old enough to cause an order.
+func (m *Member) Settled(pod *Pod) bool {
+	if pod.Requests.GPUCount() > 0 {
+		return !pod.Created.After(m.gpuSettled)
+	}
+	return !pod.Created.After(m.settledBy)
+}
+
+func (m *Member) add(pod *Pod, isDemand, expendable bool) {
+	switch {
+	case isDemand:
+		m.Pods = append(m.Pods, pod)
+		m.Demand = m.Demand.Plus(pod.Requests)
+		if m.Settled(pod) {
+			m.SettledDemand = m.SettledDemand.Plus(pod.Requests)
+		}
+	case pod.daemon || pod.mirror:
+		m.Shape.Overhead = m.Shape.Overhead.Plus(pod.Requests)
+		m.Shape.HostPorts = append(m.Shape.HostPorts, pod.HostPorts()...)
+	}
+	if expendable {
+		return
+	}
+	m.counted = m.counted.Plus(pod.Requests)
+	if pod.daemon {
+		m.daemons = m.daemons.Plus(pod.Requests)
+	}
+	m.Undrainable = m.Undrainable || pod.blocksDrain
+	m.claimsDevices = m.claimsDevices || pod.claimsDevices
+}
+
+// judgeLoad errs towards "not busy": that costs a hold, while the other error costs the buffer.
+func (m *Member) judgeLoad(autoscaler policy.Autoscaler, threshold, gpuThreshold float64) {
+	share := func(name corev1.ResourceName) float64 {
+		requested, allocatable := m.counted.Get(name), m.Allocatable.Get(name)
+		if autoscaler.IgnoreDaemonSetsUtilization {
+			requested, allocatable = requested-m.daemons.Get(name), allocatable-m.daemons.Get(name)
+		}
+		if allocatable <= 0 {
+			return 0
+		}
+		return float64(requested) / float64(allocatable)
+	}
+	gpu := slices.IndexFunc(autoscalerGPUs, func(name corev1.ResourceName) bool { return m.Allocatable.Get(name) > 0 })
+	switch {
+	case gpu >= 0:
+		m.Utilization, threshold = share(autoscalerGPUs[gpu]), gpuThreshold
+	case m.Allocatable.GPUCount() > 0 || m.hasGPUSign():
+		// Split GPUs and claimed devices count as zero for it, or in a way that we cannot see.
+	default:
+		m.Utilization = max(share(corev1.ResourceCPU), share(corev1.ResourceMemory))
+	}
+	m.Busy = m.State == Ready && threshold < 1 && m.Utilization > threshold &&
+		!m.claimsDevices && !m.hasTaint(taintPatterns{deletionCandidateTaint})
+}

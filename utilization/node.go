@@ -1,0 +1,163 @@
+// Package utilization keeps slim records of nodes and pods, sorts nodes into groups and
+// states, and sums what their pods request. It does no I/O and reads no clock.
+package utilization
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Longer annotations name no group, and some run to kilobytes.
+const maxAnnotationBytes = 253
+
+// Node is what the decision needs of a node. Treat it as read-only.
+type Node struct {
+	Name            string
+	UID             types.UID
+	ResourceVersion string
+	Created         time.Time
+	Labels          map[string]string
+	Taints          []corev1.Taint
+	Allocatable     Resources
+
+	annotations map[string]string
+	capacity    Resources
+	providerID  string
+	ready       bool
+	cordoned    bool
+	deleting    bool
+}
+
+// NewNode keeps no reference to node.
+func NewNode(node *corev1.Node) *Node {
+	n := &Node{
+		Name:            node.Name,
+		UID:             node.UID,
+		ResourceVersion: node.ResourceVersion,
+		Created:         node.CreationTimestamp.Time,
+		Labels:          make(map[string]string, len(node.Labels)),
+		Taints:          slices.Clone(node.Spec.Taints),
+		Allocatable:     NewResources(node.Status.Allocatable),
+		annotations:     make(map[string]string, len(node.Annotations)),
+		capacity:        NewResources(node.Status.Capacity),
+		providerID:      node.Spec.ProviderID,
+		cordoned:        node.Spec.Unschedulable,
+		deleting:        node.DeletionTimestamp != nil,
+		ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+		}),
+	}
+	for key, value := range node.Labels {
+		n.Labels[unique.Make(key).Value()] = unique.Make(value).Value()
+	}
+	for key, value := range node.Annotations {
+		if len(value) > maxAnnotationBytes {
+			value = ""
+		}
+		n.annotations[unique.Make(key).Value()] = value
+	}
+	return n
+}
+
+// Hold says what a node's scale-down-disabled annotation means, and whose it is.
+type Hold string
+
+// The kinds of hold.
+const (
+	NotHeld      Hold = "NotHeld"
+	HeldByUs     Hold = "HeldByUs"
+	HoldErased   Hold = "HoldErased" // Only our marker is left.
+	HeldByOthers Hold = "HeldByOthers"
+	LetGo        Hold = "LetGo" // Someone else has the annotation, and does not hold the node.
+)
+
+// Hold reads the node's annotations.
+func (n *Node) Hold() Hold {
+	value, annotated := n.annotations[ScaleDownDisabledAnnotation]
+	_, marked := n.Marker()
+	claimed := slices.ContainsFunc(otherToolsMarkers, func(key string) bool {
+		_, found := n.annotations[key]
+		return found
+	})
+	switch {
+	case value == "true" && marked && !claimed:
+		return HeldByUs
+	case value == "true":
+		return HeldByOthers
+	case annotated || claimed:
+		return LetGo
+	case marked:
+		return HoldErased
+	}
+	return NotHeld
+}
+
+// Marker returns the reason in our marker, if the node has one.
+func (n *Node) Marker() (reason string, found bool) {
+	reason, found = n.annotations[HeldAnnotation]
+	return reason, found
+}
+
+// InstanceType is empty if the node does not tell it.
+func (n *Node) InstanceType() string {
+	return cmp.Or(n.Labels[corev1.LabelInstanceTypeStable], n.Labels[corev1.LabelInstanceType])
+}
+
+// OfKarpenter is true for nodes whose autoscaler ignores holds.
+func (n *Node) OfKarpenter() bool {
+	return n.hasLabel(karpenterPoolLabel)
+}
+
+// MissingGPULabel returns the label that Cluster Autoscaler needs to wait for this node's
+// GPUs, or nothing if the node has such a label.
+func (n *Node) MissingGPULabel() string {
+	var all []string
+	mend := ""
+	for _, known := range gpuLabels {
+		if n.hasLabel(known.label) {
+			return ""
+		}
+		all = append(all, known.label)
+		if known.providerID != "" && strings.HasPrefix(n.providerID, known.providerID) {
+			mend = known.label
+		}
+	}
+	return cmp.Or(mend, strings.Join(all, " or "))
+}
+
+func (n *Node) hasGPUSign() bool {
+	return n.Labels[gpuOperatorLabel] == "true" || n.MissingGPULabel() == ""
+}
+
+func (n *Node) hasLabel(key string) bool {
+	_, found := n.Labels[key]
+	return found
+}
+
+func (n *Node) hasTaint(patterns taintPatterns) bool {
+	return slices.ContainsFunc(n.Taints, patterns.match)
+}
+
+// zone also returns the label that tells it, for selecting by.
+func (n *Node) zone() (key, zone string) {
+	if zone := n.Labels[corev1.LabelFailureDomainBetaZone]; zone != "" && !n.hasLabel(corev1.LabelTopologyZone) {
+		return corev1.LabelFailureDomainBetaZone, zone
+	}
+	return corev1.LabelTopologyZone, n.Labels[corev1.LabelTopologyZone]
+}
+
+func (n *Node) isVirtual() bool {
+	return n.Labels["type"] == "virtual-kubelet" || n.Labels["eks.amazonaws.com/compute-type"] == "fargate" ||
+		n.hasTaint(taintPatterns{"virtual-kubelet.io/provider"})
+}
+
+// repels is true for the taints that keep pods off a node.
+func repels(taint corev1.Taint) bool {
+	return taint.Effect != corev1.TaintEffectPreferNoSchedule
+}

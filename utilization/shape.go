@@ -1,0 +1,162 @@
+package utilization
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/policy"
+)
+
+const kubeletDefaultMaxPods = 110
+
+// Shape is a node without its workload. Its JSON is part of the stored state.
+type Shape struct {
+	Allocatable Resources `json:"allocatable"`
+	// Overhead and HostPorts are what its DaemonSet and mirror pods take.
+	Overhead  Resources              `json:"overhead"`
+	HostPorts []corev1.ContainerPort `json:"hostPorts,omitempty"`
+	Labels    map[string]string      `json:"labels,omitempty"`
+	Taints    []corev1.Taint         `json:"taints,omitempty"`
+}
+
+// Usable is what the node offers to workloads.
+func (s *Shape) Usable() Resources {
+	return s.Allocatable.Minus(s.Overhead)
+}
+
+// compareSize puts GPUs first. Among nodes of one size it prefers the one with no taint of
+// its own, and then the oldest, so that the answer changes seldom.
+func compareSize(a, b *Member) int {
+	by := func(size func(Resources) int64) int {
+		return cmp.Compare(size(a.Shape.Allocatable), size(b.Shape.Allocatable))
+	}
+	repelling := func(m *Member) (count int) {
+		for _, taint := range m.Shape.Taints {
+			if repels(taint) {
+				count++
+			}
+		}
+		return count
+	}
+	return cmp.Or(
+		by(Resources.GPUCount),
+		by(func(r Resources) int64 { return r.Get(corev1.ResourceCPU) }),
+		by(func(r Resources) int64 { return r.Get(corev1.ResourceMemory) >> 30 }), // Twins differ by kilobytes.
+		cmp.Compare(repelling(b), repelling(a)),
+		by(func(r Resources) int64 { return r.Get(corev1.ResourceMemory) }),
+		b.Created.Compare(a.Created),
+		cmp.Compare(b.Name, a.Name),
+	)
+}
+
+// shapeOf returns what another node like m would be.
+func (s *survey) shapeOf(m *Member) *Shape {
+	shape := m.Shape
+	shape.Taints = s.lastingTaints(m.Node)
+	shape.Labels = overlay(shape.Labels)
+	delete(shape.Labels, corev1.LabelHostname)
+	return &shape
+}
+
+func (s *survey) largest(members []*Member) *Shape {
+	if len(members) == 0 {
+		return nil
+	}
+	return s.shapeOf(slices.MaxFunc(members, compareSize))
+}
+
+func (s *survey) largestReady(members []*Member) *Shape {
+	return s.largest(slices.DeleteFunc(slices.Clone(members), func(m *Member) bool { return m.State != Ready }))
+}
+
+// expectedSize takes the template, then the model, then the node's own word.
+func expectedSize(m *Member, model *Shape, settings policy.Settings) Resources {
+	size := m.capacity
+	for name, value := range m.Allocatable.All() {
+		size = size.With(name, value)
+	}
+	if model != nil {
+		own := size
+		if size = model.Allocatable; size.GPUCount() == 0 {
+			size = size.Plus(own.GPUs())
+		}
+	}
+	return withTemplate(size, settings)
+}
+
+func withTemplate(size Resources, settings policy.Settings) Resources {
+	for name, quantity := range templateOf(settings).Allocatable {
+		size = size.With(name, units(name, quantity))
+	}
+	if size.Get(corev1.ResourcePods) == 0 {
+		size = size.With(corev1.ResourcePods, kubeletDefaultMaxPods)
+	}
+	return size
+}
+
+func templateOf(settings policy.Settings) policy.NodeTemplate {
+	if settings.NodeTemplate == nil {
+		return policy.NodeTemplate{}
+	}
+	return *settings.NodeTemplate
+}
+
+func (s *survey) newNode(pool *pool, group *Group) *Shape {
+	model := cmp.Or(s.largestReady(group.Members), group.Seen)
+	if model == nil {
+		model = cmp.Or(s.largest(pool.members), &Shape{})
+	}
+	shape := *model
+	template := templateOf(pool.settings)
+	shape.Allocatable = withTemplate(shape.Allocatable, pool.settings)
+	if shape.Allocatable.Get(corev1.ResourceCPU) == 0 && shape.Allocatable.Get(corev1.ResourceMemory) == 0 && shape.Allocatable.GPUCount() == 0 {
+		return nil
+	}
+	// Pod templates often select Linux, and node templates seldom say it.
+	shape.Labels = overlay(map[string]string{corev1.LabelOSStable: "linux"}, shape.Labels, template.Labels, group.Selector)
+	if template.Taints != nil {
+		shape.Taints = template.Taints
+	}
+	return &shape
+}
+
+func (s *survey) selectorOf(pool *pool, group *Group) map[string]string {
+	selector := pool.selector
+	if selector == nil && len(pool.members) == 0 {
+		selector = s.selectorOfEmpty(pool)
+	}
+	if selector == nil || !*pool.settings.PerZone {
+		return selector
+	}
+	if group.Zone == "" {
+		return nil
+	}
+	key := corev1.LabelTopologyZone
+	if len(group.Members) > 0 {
+		key, _ = group.Members[0].zone()
+	}
+	return overlay(selector, map[string]string{key: group.Zone})
+}
+
+// selectorOfEmpty finds the label that would put a new node into a pool that has none.
+func (s *survey) selectorOfEmpty(pool *pool) map[string]string {
+	known := overlay(cmp.Or(pool.remembered, &Shape{}).Labels, templateOf(pool.settings).Labels)
+	for _, key := range s.policy.GroupBy {
+		if key.Label != "" && (known[key.Label] == pool.name || len(s.policy.GroupBy) == 1) {
+			return map[string]string{key.Label: pool.name}
+		}
+	}
+	return nil
+}
+
+// overlay returns a new map, in which later layers win.
+func overlay(layers ...map[string]string) map[string]string {
+	merged := map[string]string{}
+	for _, layer := range layers {
+		maps.Copy(merged, layer)
+	}
+	return merged
+}
