@@ -1,0 +1,270 @@
+package fit
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/utilization"
+)
+
+// Node is a node to pack pods on.
+type Node struct {
+	Name  string
+	Shape *utilization.Shape
+	// Used is the sum of Pods.
+	Used utilization.Resources
+	Pods []*utilization.Pod
+	// Movable nodes' pods need another place when the node is not kept.
+	Movable bool
+	// Like names a node whose attach limits apply while this one reports none.
+	Like string
+}
+
+// Packing answers, for any subset of its nodes, which slots are left once the pods of the
+// other nodes have moved in. It is built once and tried often, so amounts are flat vectors.
+type Packing struct {
+	resources []corev1.ResourceName
+	ignored   []corev1.ResourceName
+	drivers   []Driver // Their free attachments follow the resources in each vector.
+	width     int
+
+	room      []int64      // A vector for each node.
+	weights   [][2]float64 // What a unit of CPU and of memory adds to a node's emptiness.
+	barred    []bool       // By slot, then by node.
+	kindOf    []int
+	kinds     int
+	allowed   [][]int // The kinds that each set of constraints allows.
+	movers    []mover // Largest first.
+	slots     []packedSlot
+	slotOrder []int
+
+	trial trial
+	// Work counts the steps of all tries, for callers that keep to a budget.
+	Work int
+}
+
+type mover struct {
+	need        []int64
+	gpus        int64
+	from        int
+	constraints int
+	bars        []int // The slots that cannot share a node with it.
+	pod         *utilization.Pod
+}
+
+type packedSlot struct {
+	need    []int64
+	count   int64
+	allowed []bool // By kind.
+	bars    []int  // May include itself.
+}
+
+// The first two of each vector.
+const cpu, memory = 0, 1
+
+// Options say what is checked.
+type Options struct {
+	// Ignored resources are not checked.
+	Ignored []corev1.ResourceName
+	// Storage, if given, adds attach limits.
+	Storage *Storage
+}
+
+// NewPacking prepares for tries on these nodes.
+func NewPacking(nodes []Node, slots []Slot, options Options) *Packing {
+	p := &Packing{resources: []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}, ignored: options.Ignored}
+	for _, slot := range slots {
+		p.track(slot.Pod.Requests)
+		for driver := range slot.drives {
+			if !slices.Contains(p.drivers, driver) {
+				p.drivers = append(p.drivers, driver)
+			}
+		}
+	}
+	moving := 0
+	for _, node := range nodes {
+		if node.Movable {
+			p.track(node.Used)
+			moving += len(node.Pods)
+		}
+	}
+	p.width = len(p.resources) + len(p.drivers)
+
+	var constraints []*Constraints
+	indexes := map[utilization.Placement]int{}
+	indexOf := func(placement utilization.Placement) int {
+		index, known := indexes[placement]
+		if !known {
+			index = len(constraints)
+			indexes[placement] = index
+			constraints = append(constraints, NewConstraints(placement))
+		}
+		return index
+	}
+	for _, slot := range slots {
+		indexOf(slot.Pod.Placement)
+	}
+	p.addNodes(nodes, options.Storage)
+	p.addPods(nodes, slots, moving, options.Storage, indexOf)
+	p.kindOf, p.allowed, p.kinds = sortIntoKinds(nodes, constraints)
+	p.addSlots(slots, indexOf)
+	return p
+}
+
+func (p *Packing) track(requests utilization.Resources) {
+	for name := range requests.All() {
+		if !slices.Contains(p.resources, name) {
+			p.resources = append(p.resources, name)
+		}
+	}
+}
+
+func (p *Packing) fillNeed(need []int64, requests utilization.Resources) {
+	for i, name := range p.resources {
+		if !slices.Contains(p.ignored, name) {
+			need[i] = requests.Get(name)
+		}
+	}
+}
+
+func (p *Packing) addNodes(nodes []Node, storage *Storage) {
+	p.room = make([]int64, 0, len(nodes)*p.width)
+	p.weights = make([][2]float64, len(nodes))
+	for i, node := range nodes {
+		free := node.Shape.Usable().Minus(node.Used)
+		for _, name := range p.resources {
+			p.room = append(p.room, free.Get(name))
+		}
+		for _, d := range []int{cpu, memory} {
+			p.weights[i][d] = 1 / float64(max(node.Shape.Allocatable.Get(p.resources[d]), 1))
+		}
+		if len(p.drivers) == 0 {
+			continue
+		}
+		drives := storage.freeDrives(node)
+		for _, driver := range p.drivers {
+			left, limited := drives[driver]
+			if !limited {
+				left = math.MaxInt64
+			}
+			p.room = append(p.room, left)
+		}
+	}
+}
+
+func (p *Packing) addPods(nodes []Node, slots []Slot, moving int, storage *Storage, indexOf func(utilization.Placement) int) {
+	var picky []int
+	for s := range slots {
+		if slots[s].isPicky() {
+			picky = append(picky, s)
+		}
+	}
+	p.barred = make([]bool, len(slots)*len(nodes))
+	p.movers = make([]mover, 0, moving)
+	needs := make([]int64, moving*p.width)
+	for n, node := range nodes {
+		for _, s := range picky {
+			p.barred[s*len(nodes)+n] = portsClash(slots[s].Pod.HostPorts(), node.Shape.HostPorts)
+		}
+		if !node.Movable && picky == nil {
+			continue
+		}
+		for _, pod := range node.Pods {
+			var bars []int
+			for _, s := range picky {
+				if slots[s].shuns(pod) {
+					p.barred[s*len(nodes)+n] = true
+					bars = append(bars, s)
+				}
+			}
+			if !node.Movable {
+				continue
+			}
+			need := needs[len(p.movers)*p.width:][:p.width]
+			p.fillNeed(need, pod.Requests)
+			if len(p.drivers) > 0 {
+				for _, volume := range storage.volumesOf(pod) {
+					if d := slices.Index(p.drivers, volume.driver); d >= 0 {
+						need[len(p.resources)+d]++
+					}
+				}
+			}
+			p.movers = append(p.movers, mover{need, pod.Requests.GPUCount(), n, indexOf(pod.Placement), bars, pod})
+		}
+	}
+	p.sortMovers()
+}
+
+// sortMovers sorts small keys, which is several times faster than sorting the movers themselves.
+func (p *Packing) sortMovers() {
+	type key struct {
+		gpus, cpu, memory int64
+		from, index       int32
+	}
+	keys := make([]key, len(p.movers))
+	for i, m := range p.movers {
+		keys[i] = key{m.gpus, m.need[cpu], m.need[memory], int32(m.from), int32(i)}
+	}
+	slices.SortFunc(keys, func(a, b key) int {
+		switch {
+		case a.gpus != b.gpus:
+			return cmp.Compare(b.gpus, a.gpus)
+		case a.cpu != b.cpu:
+			return cmp.Compare(b.cpu, a.cpu)
+		case a.memory != b.memory:
+			return cmp.Compare(b.memory, a.memory)
+		case a.from != b.from:
+			return cmp.Compare(a.from, b.from)
+		}
+		podA, podB := p.movers[a.index].pod, p.movers[b.index].pod
+		return cmp.Or(cmp.Compare(podA.Name, podB.Name), cmp.Compare(podA.Namespace(), podB.Namespace()))
+	})
+	sorted, needs := make([]mover, len(keys)), make([]int64, 0, len(keys)*p.width)
+	for i, k := range keys {
+		sorted[i] = p.movers[k.index]
+		needs = append(needs, sorted[i].need...)
+		sorted[i].need = needs[i*p.width:][:p.width]
+	}
+	p.movers = sorted
+}
+
+// addSlots orders the slots so that those with the least choice, and then the largest, pick first.
+func (p *Packing) addSlots(slots []Slot, indexOf func(utilization.Placement) int) {
+	choice := make([]int, len(slots))
+	for s, slot := range slots {
+		packed := packedSlot{need: make([]int64, p.width), count: slot.Count, allowed: make([]bool, p.kinds)}
+		p.fillNeed(packed.need, slot.Pod.Requests)
+		for d, driver := range p.drivers {
+			packed.need[len(p.resources)+d] = slot.drives[driver]
+		}
+		for _, kind := range p.allowed[indexOf(slot.Pod.Placement)] {
+			packed.allowed[kind] = true
+		}
+		for _, kind := range p.kindOf {
+			if packed.allowed[kind] {
+				choice[s]++
+			}
+		}
+		for t, other := range slots {
+			if slot.shuns(other.Pod) || other.shuns(slot.Pod) {
+				packed.bars = append(packed.bars, t)
+			}
+		}
+		p.slots = append(p.slots, packed)
+		p.slotOrder = append(p.slotOrder, s)
+	}
+	slices.SortStableFunc(p.slotOrder, func(a, b int) int {
+		return cmp.Or(
+			cmp.Compare(choice[a], choice[b]),
+			cmp.Compare(len(p.slots[b].bars), len(p.slots[a].bars)),
+			cmp.Compare(slots[b].Pod.Requests.GPUCount(), slots[a].Pod.Requests.GPUCount()),
+			slices.Compare(p.slots[b].need[:memory+1], p.slots[a].need[:memory+1]),
+		)
+	})
+}
+
+// Kind is equal for nodes that no selector, affinity or toleration here tells apart.
+func (p *Packing) Kind(node int) int { return p.kindOf[node] }
