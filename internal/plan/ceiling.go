@@ -1,0 +1,109 @@
+package plan
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/fit"
+)
+
+const (
+	// A group that has bought back this often what it let go of stops doing both.
+	maxChurnRounds = 2
+	// Churn is forgotten once the group has not been short for a while. The time is
+	// stored coarsely, to spare writes.
+	churnMemory, churnResolution = 90 * time.Minute, 30 * time.Minute
+)
+
+// ceiling is the most nodes that a group keeps.
+type ceiling struct {
+	// floor is what base was counted for. Allowance comes on top of base.
+	floor           *floor
+	base, allowance int
+	// forSlots is true if the policy sets none, so that it binds slots only.
+	forSlots bool
+}
+
+func (g *group) newCeiling() ceiling {
+	switch {
+	case g.Settings.MaxExtraNodes != nil:
+		return ceiling{floor: g.floor.zero(), base: g.base, allowance: int(*g.Settings.MaxExtraNodes)}
+	case len(g.slots) > 0 && g.NewNode != nil:
+		// The scheduler puts small pods on the emptiest node, so a large slot could be chased without end.
+		empty := fit.EmptyNodesFor(g.host(g.imagine(1)[0]), fitSlots(g.slots), g.fitting)
+		return ceiling{floor: g.floor, base: g.countOnly(g.nodes, g.floor).count, allowance: int(min(2*empty, math.MaxInt32)), forSlots: true}
+	}
+	return ceiling{}
+}
+
+func (c ceiling) limit() int {
+	if c.floor == nil {
+		return math.MaxInt
+	}
+	return c.base + c.allowance
+}
+
+// enforce lets go of the last nodes above the ceiling. A pinned group that is short stays
+// at the ceiling, because refill would buy back what it let go of.
+func (c ceiling) enforce(chosen *choice, pinned bool) {
+	before := chosen.count
+	for _, i := range slices.Backward(chosen.ranked) {
+		if chosen.count > c.limit() && chosen.kept[i] && (!c.forSlots || !chosen.floorNeeds(i)) {
+			chosen.set(i, false)
+			chosen.overCeiling = append(chosen.overCeiling, i)
+		}
+	}
+	if pinned && chosen.short.exists() {
+		for _, i := range chosen.ranked {
+			if chosen.count < c.limit() {
+				chosen.set(i, true)
+			}
+		}
+	}
+	if chosen.count != before {
+		chosen.measure()
+	}
+}
+
+func (g *group) isPinned() bool {
+	return *g.Settings.Refill && g.ceiling.floor != nil && g.state.Churn.Rounds >= maxChurnRounds
+}
+
+// roomToOrder is how many more nodes the ceiling allows.
+func (g *group) roomToOrder() int {
+	limit := g.ceiling.limit()
+	if g.isPinned() {
+		// Whether nodes are busy depends on how many there are, so a limit that counts busy
+		// nodes rises and falls with our own orders. Count what the demand needs.
+		idle := make([]*node, len(g.nodes))
+		for i, n := range g.nodes {
+			idle[i] = new(*n)
+			idle[i].Member = new(*n.Member)
+			idle[i].Busy = false
+		}
+		limit = min(limit, g.countOnly(idle, g.ceiling.floor).count+g.ceiling.allowance)
+	}
+	return max(limit-g.size(), 0)
+}
+
+// watchChurn returns the group's churn after this pass.
+func (g *group) watchChurn(placedOrder bool, now time.Time) Churn {
+	churn := g.state.Churn
+	if !*g.Settings.Refill || g.ceiling.floor == nil || now.Sub(churn.LastShort) > churnMemory {
+		churn = Churn{}
+	}
+	if !*g.Settings.Refill || g.ceiling.floor == nil || !g.isShort() {
+		return churn
+	}
+	if placedOrder && g.size() < churn.LetGoAt {
+		churn.Rounds, churn.LetGoAt = min(churn.Rounds+1, maxChurnRounds), 0
+	}
+	if g.choice.count < g.size() && churn.Rounds < maxChurnRounds {
+		churn.LetGoAt = max(churn.LetGoAt, g.size())
+	}
+	if churn != (Churn{}) && now.Sub(churn.LastShort) > churnResolution {
+		churn.LastShort = now
+	}
+	return churn
+}

@@ -1,0 +1,255 @@
+package plan
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/bufferkeeper/buffer-keeper/utilization"
+)
+
+const (
+	leastBackoff, usualBackoff, mostBackoff = time.Minute, 5 * time.Minute, time.Hour
+	// Failures are forgotten this long after a back-off has ended.
+	backoffMemory = 2 * time.Hour
+)
+
+// OrderOutcome is a step in the life of an order.
+type OrderOutcome string
+
+// An order is placed, and then ends in one of the other ways.
+const (
+	Placed     OrderOutcome = "Placed"
+	Succeeded  OrderOutcome = "Succeeded"
+	NotNeeded  OrderOutcome = "NotNeeded"
+	TimedOut   OrderOutcome = "TimedOut"
+	WrongGroup OrderOutcome = "WrongGroup"
+	NodeBroke  OrderOutcome = "NodeBroke"
+	NodeLost   OrderOutcome = "NodeLost"
+)
+
+// OrderOutcomes lists every OrderOutcome.
+var OrderOutcomes = []OrderOutcome{Placed, Succeeded, NotNeeded, TimedOut, WrongGroup, NodeBroke, NodeLost}
+
+var failures = map[OrderOutcome]string{
+	TimedOut:   "no node came in time: is the group at its maximum size?",
+	WrongGroup: "the node came up in another group or zone",
+	NodeBroke:  "the node did not come into service",
+	NodeLost:   "the node went away before it was ready",
+}
+
+// OrderEvent is a step that this pass takes.
+type OrderEvent struct {
+	Group   string
+	Outcome OrderOutcome
+}
+
+// orderDesk advances the orders of all groups.
+type orderDesk struct {
+	*decision
+	pods map[string]*utilization.Pod // Our placeholders, by name.
+}
+
+func (d *decision) advanceOrders() {
+	if len(d.Gaps) > 0 {
+		for _, g := range d.groups {
+			if g.addNodes > 0 {
+				g.result, g.message, g.addNodes = Short, "nothing is ordered while the view is partial", 0
+			}
+		}
+		return
+	}
+	desk := orderDesk{d, map[string]*utilization.Pod{}}
+	for _, pod := range d.cluster.Placeholders {
+		if pod.Namespace() == d.Namespace {
+			desk.pods[pod.Name] = pod
+		}
+	}
+	// A group without nodes may be gone for a pass, and its back-off must outlast that.
+	for name, state := range d.State.Groups {
+		d.store(name, GroupState{Backoff: state.Backoff})
+	}
+	wanted := map[string]bool{}
+	for _, g := range d.groups {
+		desk.advance(g)
+		d.store(g.Name, g.state)
+		for _, name := range g.state.Order.Placeholders {
+			wanted[name] = true
+			if desk.pods[name] == nil {
+				d.plan.CreatePlaceholders = append(d.plan.CreatePlaceholders, d.placeholder(g, name))
+			}
+		}
+	}
+	for name := range desk.pods {
+		if !wanted[name] {
+			d.plan.DeletePlaceholders = append(d.plan.DeletePlaceholders, name)
+		}
+	}
+	slices.Sort(d.plan.DeletePlaceholders)
+}
+
+func (d *decision) store(group string, state GroupState) {
+	if d.Time.Sub(state.Backoff.Until) > backoffMemory {
+		state.Backoff = Backoff{}
+	}
+	if reflect.ValueOf(state).IsZero() {
+		delete(d.plan.Next.Groups, group)
+	} else {
+		d.plan.Next.Groups[group] = state
+	}
+}
+
+func (d orderDesk) advance(g *group) {
+	if d.State.Paused {
+		g.addNodes = 0
+	}
+	order, backoff := &g.state.Order, &g.state.Backoff
+	var inherited []string
+	if !order.Placed.IsZero() {
+		if outcome := d.follow(g, order); outcome != "" {
+			d.plan.OrderEvents = append(d.plan.OrderEvents, OrderEvent{g.Name, outcome})
+			if outcome == Succeeded {
+				inherited, *backoff = order.Placeholders, Backoff{}
+			} else if outcome != NotNeeded {
+				*backoff = backoff.after(outcome, g.Settings.NodeStartupTimeout.Duration, d.Time)
+			}
+			*order = Order{}
+		}
+	}
+
+	backingOff := d.Time.Before(backoff.Until)
+	place := order.Placed.IsZero() && g.addNodes > 0 && !backingOff
+	if place {
+		*order = d.newOrder(g, inherited)
+		d.plan.OrderEvents = append(d.plan.OrderEvents, OrderEvent{g.Name, Placed})
+	}
+	g.state.Churn = g.watchChurn(place, d.Time)
+
+	switch {
+	case !order.Placed.IsZero():
+		order.standClock(g.hasNodes(utilization.Starting), d.Time)
+		d.fillOrder(g, order)
+		if g.result == NothingNeeded {
+			g.result, g.message = WaitingForNodes, "waiting for ordered nodes to come into service"
+		}
+	case backingOff && (g.addNodes > 0 || g.result == WaitingForNodes):
+		g.result = BackingOff
+		g.message = fmt.Sprintf("no order until %s, because %s", backoff.Until.Format(time.RFC3339), failures[backoff.Cause])
+	}
+}
+
+// follow returns how an open order ends, or nothing if it goes on.
+func (d orderDesk) follow(g *group, order *Order) OrderOutcome {
+	boundTo := map[string]bool{}
+	for _, name := range order.Placeholders {
+		if pod := d.pods[name]; pod != nil && pod.NodeName() != "" {
+			boundTo[pod.NodeName()] = true
+		}
+	}
+	arrived := map[utilization.State]int{}
+	for _, n := range g.nodes {
+		if order.isNew(n.Node) {
+			arrived[n.State]++
+		}
+		delete(boundTo, n.Name)
+	}
+	starting := arrived[utilization.Starting]
+	switch {
+	case slices.ContainsFunc(d.Nodes, func(n *utilization.Node) bool { return boundTo[n.Name] }):
+		return WrongGroup
+	case arrived[utilization.Ready] > 0:
+		return Succeeded
+	case arrived[utilization.Broken] > 0:
+		return NodeBroke
+	case d.State.Paused || !*g.Settings.Refill || !g.hasTarget() || g.addNodes == 0 && starting == 0:
+		return NotNeeded
+	case starting < order.Arrived:
+		return NodeLost
+	case starting == 0 && d.strayed(g, order):
+		return WrongGroup
+	}
+	order.Arrived = starting
+	if order.standClock(g.hasNodes(utilization.Starting), d.Time); order.StoodSince.IsZero() && d.Time.Sub(order.Since) >= g.Settings.NodeStartupTimeout.Duration {
+		return TimedOut
+	}
+	return ""
+}
+
+// strayed is true if a node that nobody wants has come up in another zone of the pool. The
+// placeholder cannot bind there, so the autoscaler would go on buying for it.
+func (d orderDesk) strayed(g *group, order *Order) bool {
+	for _, sibling := range d.groups {
+		if sibling == g || sibling.Pool != g.Pool || !d.State.Groups[sibling.Name].Order.Placed.IsZero() {
+			continue
+		}
+		for i, n := range sibling.nodes {
+			if n.State == utilization.Ready && order.isNew(n.Node) && len(n.pods) == 0 && !sibling.choice.kept[i] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (d orderDesk) newOrder(g *group, placeholders []string) Order {
+	order := Order{Placed: d.Time, Since: d.Time, Placeholders: placeholders}
+	for _, sibling := range d.groups {
+		if sibling.Pool != g.Pool {
+			continue
+		}
+		for _, n := range sibling.nodes {
+			if n.Created.After(order.YoungestCreated) {
+				order.YoungestCreated, order.Youngest = n.Created.UTC(), nil
+			}
+			if n.Created.Equal(order.YoungestCreated) {
+				order.Youngest = append(order.Youngest, n.Name)
+			}
+		}
+	}
+	return order
+}
+
+// isNew compares the API server's timestamps with each other, so no other clock matters.
+func (o *Order) isNew(n *utilization.Node) bool {
+	return n.Created.After(o.YoungestCreated) || n.Created.Equal(o.YoungestCreated) && !slices.Contains(o.Youngest, n.Name)
+}
+
+// standClock stops the time-out while a node starts, which the autoscaler takes for the answer.
+func (o *Order) standClock(stand bool, now time.Time) {
+	switch stands := !o.StoodSince.IsZero(); {
+	case stand && !stands:
+		o.StoodSince = now
+	case !stand && stands:
+		o.Since, o.StoodSince = o.Since.Add(now.Sub(o.StoodSince)), time.Time{}
+	}
+}
+
+// fillOrder leaves the order with one placeholder outstanding for each node wanted.
+func (d orderDesk) fillOrder(g *group, order *Order) {
+	var outstanding, bound []string
+	for _, name := range order.Placeholders {
+		// One that is bound to a node we have not seen yet still stands for a node to come.
+		if pod := d.pods[name]; pod != nil && slices.ContainsFunc(g.nodes, func(n *node) bool { return n.Name == pod.NodeName() }) {
+			bound = append(bound, name)
+		} else {
+			outstanding = append(outstanding, name)
+		}
+	}
+	outstanding = outstanding[:min(len(outstanding), g.addNodes)]
+	if len(outstanding) == 0 {
+		bound = nil // No sibling is left that could take their place.
+	}
+	for len(outstanding) < g.addNodes {
+		outstanding = append(outstanding, placeholderName(g.Name, order))
+		order.Made++
+	}
+	order.Placeholders = append(bound, outstanding...)
+	g.placeholders = len(outstanding)
+}
+
+func (b Backoff) after(cause OrderOutcome, startupTimeout time.Duration, now time.Time) Backoff {
+	first := min(max(startupTimeout, leastBackoff), usualBackoff)
+	doublings := min(max(b.Failures, 0), 6)
+	return Backoff{Until: now.Add(min(first<<doublings, mostBackoff)), Failures: b.Failures + 1, Cause: cause}
+}

@@ -1,0 +1,41 @@
+package plan
+
+import (
+	"fmt"
+	"math/big"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// InBaseUnits converts an amount to cores, bytes or pieces, for showing it.
+func InBaseUnits(resource corev1.ResourceName, amount *big.Int) float64 {
+	value, _ := amount.Float64()
+	if resource == corev1.ResourceCPU {
+		return value / 1000
+	}
+	return value
+}
+
+// Format writes an amount for people: cores and pieces exactly, bytes to a tenth of their unit.
+func Format(resource corev1.ResourceName, amount *big.Int) string {
+	value := InBaseUnits(resource, amount)
+	if resource == corev1.ResourceCPU || resource == corev1.ResourcePods || strings.Contains(string(resource), "/") {
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	}
+	unit := ""
+	for _, next := range []string{"Ki", "Mi", "Gi", "Ti", "Pi", "Ei"} {
+		if value >= 1024 {
+			value, unit = value/1024, next
+		}
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0") + unit
+}
+
+func plural[T int | int64](count T, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
