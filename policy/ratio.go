@@ -1,10 +1,10 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -12,6 +12,8 @@ import (
 type Ratio struct {
 	share *big.Rat
 }
+
+const maxDecimals = 30
 
 var (
 	decimal = regexp.MustCompile(`^[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?$`)
@@ -22,14 +24,18 @@ var (
 // ParseRatio reads a buffer ratio, such as 0.25 or 25%. It is at least 0 and below 1.
 func ParseRatio(text string) (Ratio, error) {
 	ratio, err := parseShare(text)
+	if err == nil {
+		err = ratio.checkBuffer()
+	}
 	if err != nil {
 		return Ratio{}, err
 	}
-	return ratio, ratio.checkBuffer()
+	return ratio, nil
 }
 
 func parseShare(text string) (Ratio, error) {
-	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
+	text = strings.TrimSpace(text)
+	number, percent := strings.CutSuffix(text, "%")
 	number = strings.TrimSpace(number)
 	if !decimal.MatchString(number) {
 		return Ratio{}, fmt.Errorf("%.40q is not a ratio: write one such as 0.25 or 25%%", text)
@@ -42,14 +48,17 @@ func parseShare(text string) (Ratio, error) {
 		return Ratio{}, fmt.Errorf("%s is more than the whole: write %s%% or %s", number, number, Ratio{share.Quo(share, hundred)})
 	}
 	if share.Sign() < 0 || share.Cmp(one) > 0 {
-		return Ratio{}, fmt.Errorf("%s is not between 0 and 1 (100%%): write a ratio such as 0.25 or 25%%", text)
+		return Ratio{}, fmt.Errorf("%.80s is not between 0 and 1 (100%%): write a ratio such as 0.25 or 25%%", text)
+	}
+	if decimals, _ := share.FloatPrec(); decimals > maxDecimals {
+		return Ratio{}, fmt.Errorf("%.80s has more than %d decimals: round it", text, maxDecimals)
 	}
 	return Ratio{share}, nil
 }
 
 func (r Ratio) checkBuffer() error {
 	if r.Rat().Cmp(one) == 0 {
-		return fmt.Errorf("must be below 1, which would leave no room for pods: for one percent, write 1%%")
+		return errors.New("must be below 1 (100%), or no room is left for pods: for one percent, write 1%")
 	}
 	return nil
 }
@@ -64,8 +73,9 @@ func (r Ratio) Rat() *big.Rat {
 
 // String returns the share as a decimal.
 func (r Ratio) String() string {
-	share, _ := r.Rat().Float64()
-	return strconv.FormatFloat(share, 'f', -1, 64)
+	share := r.Rat()
+	decimals, _ := share.FloatPrec()
+	return share.FloatString(decimals)
 }
 
 // MarshalText writes what UnmarshalText reads.

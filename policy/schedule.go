@@ -5,40 +5,61 @@ import (
 	"strings"
 	"time"
 	_ "time/tzdata" // The image has no zone files.
+	"unicode"
 
 	"github.com/robfig/cron/v3"
 )
 
-// Clock changes move the wall clock by less than this.
-const maxClockChange = 3 * time.Hour
+const (
+	// Clock changes move the wall clock by less than this.
+	maxClockChange = 3 * time.Hour
+	everyHour      = 1<<24 - 1
+)
 
-func (s Schedule) starts() (cron.Schedule, error) {
-	switch {
-	case strings.Contains(s.Start, "TZ="):
+func (s Schedule) starts() (*cron.SpecSchedule, error) {
+	if strings.Contains(s.Start, "TZ=") {
 		return nil, errors.New("give the time zone in timeZone")
-	case strings.HasPrefix(s.Start, "@every"):
-		return nil, errors.New("@every has no fixed start")
 	}
-	starts, err := cron.ParseStandard(s.Start)
-	if err == nil && starts.Next(time.Unix(0, 0).UTC()).IsZero() {
+	parsed, err := cron.ParseStandard(s.Start)
+	if err != nil {
+		return nil, err
+	}
+	starts, fixed := parsed.(*cron.SpecSchedule)
+	switch {
+	case !fixed:
+		return nil, errors.New("@every has no fixed start")
+	case min(starts.Minute, starts.Hour, starts.Dom, starts.Month, starts.Dow) == 0:
+		return nil, errors.New("a field is empty") // Next would try every minute of five years.
+	case starts.Next(time.Unix(0, 0).UTC()).IsZero():
 		return nil, errors.New("that date never comes")
 	}
-	return starts, err
+	return starts, nil
+}
+
+// zone refuses what only a host's own zone files know (localtime, posix/..., right/...),
+// so that a policy means the same on a laptop and in the image.
+func (s Schedule) zone() (*time.Location, error) {
+	if s.TimeZone == "Local" || s.TimeZone != "" && !unicode.IsUpper(rune(s.TimeZone[0])) {
+		return nil, errors.New("not an IANA name")
+	}
+	return time.LoadLocation(s.TimeZone)
 }
 
 // activeAt runs cron on the wall clock, because the library would skip a start that
 // falls into the hour lost in spring, and repeat one in the hour gained in autumn.
 func (s Schedule) activeAt(now time.Time) bool {
 	starts, err := s.starts()
-	zone, zoneErr := time.LoadLocation(s.TimeZone)
+	zone, zoneErr := s.zone()
 	if err != nil || zoneErr != nil {
 		return false // Validation refuses these.
 	}
 	earliest := now.Add(-s.Duration.Duration)
+	open := func(since time.Time) bool { return since.After(earliest) && !since.After(now) }
+	hourly := starts.Hour&everyHour == everyHour // Such a start is meant for the gained hour too.
 	last := wallClock(now, zone).Add(maxClockChange)
 	wall := starts.Next(wallClock(earliest, zone).Add(-maxClockChange))
 	for ; !wall.IsZero() && !wall.After(last); wall = starts.Next(wall) {
-		if opened := instant(wall, zone); opened.After(earliest) && !opened.After(now) {
+		if first, again := instants(wall, zone); open(first) || hourly && open(again) {
 			return true
 		}
 	}
@@ -50,14 +71,18 @@ func wallClock(t time.Time, zone *time.Location) time.Time {
 	return t.UTC().Add(offset(t, zone))
 }
 
-// instant returns when the clock first shows wall, or would have without the change that skips it.
-func instant(wall time.Time, zone *time.Location) time.Time {
+// instants returns when the clock first and last shows wall, or would have without the change that skips it.
+func instants(wall time.Time, zone *time.Location) (first, last time.Time) {
 	before := wall.Add(-offset(wall.Add(-24*time.Hour), zone))
 	after := wall.Add(-offset(wall.Add(24*time.Hour), zone))
-	if !wallClock(before, zone).Equal(wall) && wallClock(after, zone).Equal(wall) {
-		return after
+	switch {
+	case !wallClock(after, zone).Equal(wall):
+		return before, before
+	case !wallClock(before, zone).Equal(wall):
+		return after, after
+	default:
+		return before, after
 	}
-	return before
 }
 
 func offset(t time.Time, zone *time.Location) time.Duration {

@@ -38,13 +38,13 @@ type Policy struct {
 
 // Autoscaler mirrors the flags of Cluster Autoscaler that decide which nodes it would remove.
 type Autoscaler struct {
-	// Its --scale-down-utilization-threshold. Default: 0.5.
+	// Cluster Autoscaler's --scale-down-utilization-threshold. Default: 0.5.
 	UtilizationThreshold *Ratio `json:"utilizationThreshold,omitzero"`
-	// Its --scale-down-gpu-utilization-threshold. Default: 0.5.
+	// Cluster Autoscaler's --scale-down-gpu-utilization-threshold. Default: 0.5.
 	GPUUtilizationThreshold *Ratio `json:"gpuUtilizationThreshold,omitzero"`
-	// Its --ignore-daemonsets-utilization. Default: false.
+	// Cluster Autoscaler's --ignore-daemonsets-utilization. Default: false.
 	IgnoreDaemonSetsUtilization bool `json:"ignoreDaemonSetsUtilization,omitzero"`
-	// Its --expendable-pods-priority-cutoff. Default: -10.
+	// Cluster Autoscaler's --expendable-pods-priority-cutoff. Default: -10.
 	ExpendablePodsPriorityCutoff *int32 `json:"expendablePodsPriorityCutoff,omitzero"`
 }
 
@@ -79,7 +79,7 @@ type Targets struct {
 	ScaleDownBufferRatio *Ratio `json:"scaleDownBufferRatio,omitzero"`
 	// The least that stays free, of any resource.
 	MinFree corev1.ResourceList `json:"minFree,omitzero"`
-	// Keeps as much free as this many new nodes offer, in CPU, memory and GPUs.
+	// Keeps as much free as this many new nodes offer, in CPU, memory and GPUs. Default: 0.
 	SpareNodes *int32 `json:"spareNodes,omitzero"`
 	// Room in the shape of given pods.
 	Slots []Slot `json:"slots,omitzero"`
@@ -94,7 +94,7 @@ type Settings struct {
 	MaxExtraNodes *int32 `json:"maxExtraNodes,omitzero"`
 	// What one node costs per hour, in any currency.
 	PricePerNodeHour *float64 `json:"pricePerNodeHour,omitzero"`
-	// Makes a group of each zone, named GROUP/ZONE. Amounts are then per zone.
+	// Makes a group of each zone, named GROUP/ZONE. Amounts are then per zone. Default: false.
 	PerZone *bool `json:"perZone,omitzero"`
 	// Zones that count even with no node.
 	Zones []string `json:"zones,omitzero"`

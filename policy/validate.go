@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -12,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
@@ -22,20 +22,8 @@ const (
 	maxDuration   = 366 * 24 * time.Hour
 )
 
-// checker collects every mistake, so that one run shows them all.
-type checker struct {
-	mistakes []error
-}
-
-func (c *checker) refuse(path *field.Path, why string) {
-	c.mistakes = append(c.mistakes, fmt.Errorf("%s: %s", path, why))
-}
-
-// syntax reports what one of the API's own validators has against a value.
-func (c *checker) syntax(path *field.Path, value string, validate func(string) []string) {
-	if complaints := validate(value); len(complaints) > 0 {
-		c.refuse(path, fmt.Sprintf("%.80q is not valid: %s", value, complaints[0]))
-	}
+var selectorOperators = []metav1.LabelSelectorOperator{
+	metav1.LabelSelectorOpIn, metav1.LabelSelectorOpNotIn, metav1.LabelSelectorOpExists, metav1.LabelSelectorOpDoesNotExist,
 }
 
 func (p *Policy) validate() error {
@@ -55,11 +43,7 @@ func (p *Policy) validate() error {
 		}
 	}
 	if p.IgnorePods != nil {
-		if selector, err := metav1.LabelSelectorAsSelector(p.IgnorePods); err != nil {
-			c.refuse(field.NewPath("ignorePods"), err.Error())
-		} else if selector.Empty() {
-			c.refuse(field.NewPath("ignorePods"), "an empty selector would ignore every pod: give matchLabels, or remove it")
-		}
+		c.ignorePods(field.NewPath("ignorePods"), *p.IgnorePods)
 	}
 	c.taintPatterns(field.NewPath("startupTaints"), p.StartupTaints)
 	c.taintPatterns(field.NewPath("leavingTaints"), p.LeavingTaints)
@@ -71,17 +55,42 @@ func (p *Policy) validate() error {
 	}
 
 	c.settings(field.NewPath("defaults"), p.Defaults)
+	anyPerZone := *p.Defaults.PerZone
 	seen := map[string]*field.Path{}
 	for i, group := range p.Groups {
 		path := field.NewPath("groups").Index(i)
 		c.name(path, group.Name, seen)
 		c.labels(path.Child("nodeSelector"), group.NodeSelector)
 		c.settings(path, group.Settings)
-		if len(group.Zones) > 0 && !*group.over(p.Defaults).PerZone {
-			c.refuse(path.Child("zones"), "has no effect: add perZone: true")
+		perZone := *group.over(p.Defaults).PerZone
+		c.zonesApply(path, group.Zones, perZone)
+		anyPerZone = anyPerZone || perZone
+	}
+	c.zonesApply(field.NewPath("defaults"), p.Defaults.Zones, anyPerZone)
+	return c.result()
+}
+
+func (c *checker) ignorePods(path *field.Path, selector metav1.LabelSelector) {
+	if len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
+		c.refuse(path, "an empty selector would ignore every pod: give matchLabels, or remove it")
+	}
+	c.labels(path.Child("matchLabels"), selector.MatchLabels)
+	for i, requirement := range selector.MatchExpressions {
+		path := path.Child("matchExpressions").Index(i)
+		if !slices.Contains(selectorOperators, requirement.Operator) {
+			c.refuse(path.Child("operator"), fmt.Sprintf("must be one of %s", selectorOperators))
+			continue
+		}
+		for _, mistake := range metav1validation.ValidateLabelSelectorRequirement(requirement, metav1validation.LabelSelectorValidationOptions{}, path) {
+			c.add(mistake)
 		}
 	}
-	return errors.Join(c.mistakes...)
+}
+
+func (c *checker) zonesApply(owner *field.Path, zones []string, perZone bool) {
+	if len(zones) > 0 && !perZone {
+		c.refuse(owner.Child("zones"), "has no effect: add perZone: true")
+	}
 }
 
 func (c *checker) name(owner *field.Path, name string, seen map[string]*field.Path) {
@@ -89,8 +98,10 @@ func (c *checker) name(owner *field.Path, name string, seen map[string]*field.Pa
 	switch {
 	case name == "":
 		c.refuse(path, "is required")
-	case len(name) > 253 || strings.TrimSpace(name) != name || strings.ContainsFunc(name, unicode.IsControl):
+	case len(name) > 253 || strings.TrimSpace(name) != name || strings.ContainsFunc(name, isInvisible):
 		c.refuse(path, "must be printable, at most 253 bytes long, and not start or end with a space")
+	case strings.ContainsAny(name, "“”„‘’"):
+		c.refuse(path, fmt.Sprintf("%q has curly quotes: use straight ones, or none", name))
 	case strings.Contains(name, "/"):
 		c.refuse(path, fmt.Sprintf("%q must not contain a slash, which is kept for zones and CapacityBuffers", name))
 	case seen[name] != nil:
@@ -99,6 +110,8 @@ func (c *checker) name(owner *field.Path, name string, seen map[string]*field.Pa
 		seen[name] = owner
 	}
 }
+
+func isInvisible(r rune) bool { return !unicode.IsPrint(r) }
 
 func (c *checker) settings(path *field.Path, s Settings) {
 	c.targets(path, s.Targets)
@@ -118,10 +131,12 @@ func (c *checker) settings(path *field.Path, s Settings) {
 	}
 	for i, zone := range s.Zones {
 		c.syntax(path.Child("zones").Index(i), zone, validation.IsValidLabelValue)
-		if zone == "" || slices.Index(s.Zones, zone) < i {
-			c.refuse(path.Child("zones").Index(i), "is empty or given twice: remove it")
+		if zone == "" {
+			c.refuse(path.Child("zones").Index(i), "is empty: remove it")
 		}
 	}
+	refuseRepeats(c, path.Child("zones"), s.Zones)
+	refuseRepeats(c, path.Child("resources"), s.Resources)
 	c.duration(path.Child("nodeStartupTimeout"), s.NodeStartupTimeout, time.Second)
 	c.duration(path.Child("newPodScaleUpDelay"), s.NewPodScaleUpDelay, 0)
 	c.duration(path.Child("newGPUPodScaleUpDelay"), s.NewGPUPodScaleUpDelay, 0)
@@ -149,8 +164,8 @@ func (c *checker) nodeTemplate(path *field.Path, template NodeTemplate) {
 
 func (c *checker) taintPatterns(path *field.Path, patterns []string) {
 	for i, pattern := range patterns {
-		if strings.Contains(pattern, ":") || strings.Trim(pattern, "*") == "" {
-			c.refuse(path.Index(i), "write KEY or KEY=VALUE, without the effect")
+		if strings.Contains(pattern, ":") || strings.Trim(pattern, "*=") == "" {
+			c.refuse(path.Index(i), "write KEY or KEY=VALUE, without the effect, and with more than *")
 			continue
 		}
 		key, value, _ := strings.Cut(strings.ReplaceAll(pattern, "*", "x"), "=")
@@ -163,21 +178,5 @@ func (c *checker) labels(path *field.Path, labels map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		c.syntax(path, key, validation.IsQualifiedName)
 		c.syntax(path.Child(key), labels[key], validation.IsValidLabelValue)
-	}
-}
-
-func (c *checker) count(path *field.Path, n *int32, least, most int32) {
-	switch {
-	case n == nil:
-	case *n < least:
-		c.refuse(path, fmt.Sprintf("must be at least %d", least))
-	case *n > most:
-		c.refuse(path, fmt.Sprintf("must be at most %d", most))
-	}
-}
-
-func (c *checker) duration(path *field.Path, d *metav1.Duration, least time.Duration) {
-	if d != nil && (d.Duration < least || d.Duration > maxDuration) {
-		c.refuse(path, fmt.Sprintf("must be from %s to a year, such as 15m", least))
 	}
 }

@@ -14,6 +14,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
+// Amounts beyond these come from a wrong or missing unit.
+const (
+	maxCores = 1_000_000
+	minBytes = 1 << 20
+)
+
 var workloadGroups = map[string]string{"Deployment": "apps", "StatefulSet": "apps", "ReplicaSet": "apps", "Job": "batch"}
 
 func (c *checker) targets(path *field.Path, t Targets) {
@@ -90,10 +96,10 @@ func (c *checker) objectName(path *field.Path, namespace, name string) {
 
 func (c *checker) schedule(path *field.Path, s Schedule) {
 	if _, err := s.starts(); err != nil {
-		c.refuse(path.Child("start"), fmt.Sprintf(`%v: write five cron fields, such as "0 8 * * 1-5" (Sunday is 0)`, err))
+		c.refuse(path.Child("start"), fmt.Sprintf(`%.200v: write five cron fields, such as "0 8 * * 1-5" (Sunday is 0)`, err))
 	}
 	c.duration(path.Child("duration"), &s.Duration, time.Second)
-	if _, err := time.LoadLocation(s.TimeZone); err != nil || s.TimeZone == "Local" {
+	if _, err := s.zone(); err != nil {
 		c.refuse(path.Child("timeZone"), fmt.Sprintf("%.80q is not a time zone: write one such as Europe/Berlin", s.TimeZone))
 	}
 	if s.ScaleDownBufferRatio == nil && s.MinFree == nil && s.SpareNodes == nil && s.Slots == nil {
@@ -104,22 +110,30 @@ func (c *checker) schedule(path *field.Path, s Schedule) {
 
 func (c *checker) resources(path *field.Path, list corev1.ResourceList) {
 	for _, name := range slices.Sorted(maps.Keys(list)) {
-		path, amount := path.Child(string(name)), list[name]
-		c.resourceName(path, name)
-		isCPU := name == corev1.ResourceCPU
-		_, whole := amount.AsScale(0)
-		switch size := amount.AsApproximateFloat64(); {
-		case size < 0:
-			c.refuse(path, "must not be negative")
-		case size >= math.MaxInt64 || isCPU && size >= math.MaxInt64/1000:
-			c.refuse(path, "is out of range")
-		case isCPU && amount.Format == resource.BinarySI && size > 0:
-			c.refuse(path, fmt.Sprintf("%s is a size in bytes: write cores, such as 4 or 500m", &amount))
-		case name == corev1.ResourceMemory && size > 0 && size < 1024:
-			c.refuse(path, fmt.Sprintf("%s is less than a kilobyte: write a unit such as Mi or Gi", &amount))
-		case !isCPU && !whole && amount.Format != resource.BinarySI:
-			c.refuse(path, "must be a whole number")
-		}
+		c.resourceName(path.Child(string(name)), name)
+		c.amount(path.Child(string(name)), name, list[name])
+	}
+}
+
+func (c *checker) amount(path *field.Path, name corev1.ResourceName, amount resource.Quantity) {
+	isCPU := name == corev1.ResourceCPU
+	isBytes := name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
+		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+	_, whole := amount.AsScale(0)
+	switch size := amount.AsApproximateFloat64(); {
+	case amount.IsZero():
+	case size < 0:
+		c.refuse(path, "must not be negative")
+	case size >= math.MaxInt64:
+		c.refuse(path, "is out of range: write less than 8Ei")
+	case isCPU && amount.Format == resource.BinarySI:
+		c.refuse(path, fmt.Sprintf("%s is a size in bytes: write cores, such as 4 or 500m", &amount))
+	case isCPU && size > maxCores:
+		c.refuse(path, fmt.Sprintf("%s is more than a million cores: write cores, such as 4 or 500m", &amount))
+	case isBytes && size < minBytes:
+		c.refuse(path, fmt.Sprintf("%s is less than 1Mi: write a unit such as Mi or Gi", &amount))
+	case !isCPU && !isBytes && !whole:
+		c.refuse(path, "must be a whole number")
 	}
 }
 

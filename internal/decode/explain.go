@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -33,26 +34,34 @@ func Explain(err error) error {
 	return fmt.Errorf("%s: %w", fieldPath(semantic.JSONPointer), cause)
 }
 
+var plainKey = regexp.MustCompile(`^[!-~]{1,320}$`)
+
 func fieldPath(pointer jsontext.Pointer) string {
 	var path strings.Builder
 	for token := range pointer.Tokens() {
 		if _, err := strconv.Atoi(token); err == nil {
 			path.WriteString("[" + token + "]")
-		} else {
+		} else if plainKey.MatchString(token) {
 			path.WriteString("." + token)
+		} else {
+			fmt.Fprintf(&path, ".%+.80q", token) // Shows invisible characters.
 		}
 	}
 	return strings.TrimPrefix(path.String(), ".")
 }
 
 func unknownField(name string, owner reflect.Type) error {
+	if strings.HasPrefix(name, "\u00a0") {
+		return errors.New("is indented with no-break spaces: use plain spaces")
+	}
+	name = fmt.Sprintf("%.80s", name) // Comparing takes time by the letter.
 	var known []string
 	for _, field := range reflect.VisibleFields(owner) {
 		if tag, _, _ := strings.Cut(field.Tag.Get("json"), ","); tag != "" {
 			known = append(known, tag)
 		}
 	}
-	best, bestDistance := "", len(name)/3+1
+	best, bestDistance := "", len(name)/4+2
 	for _, candidate := range known {
 		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d < bestDistance {
 			best, bestDistance = candidate, d
@@ -80,12 +89,8 @@ func describe(kind jsontext.Kind) string {
 	case '{':
 		return "a mapping (key: value)"
 	case '[':
-		return "a list"
-	case '0':
-		return "a number"
-	case 't', 'f':
-		return "a boolean"
+		return "a list ([a, b], or lines that start with a dash)"
 	default:
-		return "text"
+		return "a single value"
 	}
 }

@@ -20,6 +20,20 @@ var Scalars = json.JoinUnmarshalers(
 	Scalar(parseFloat), Scalar(parseQuantity), Scalar(parseDuration),
 )
 
+// Optionals refuses an optional scalar that is left blank, which would else pass for unset.
+// It is for files that people write: the API's own objects use null that way.
+var Optionals = json.JoinUnmarshalers(
+	Optional(parseBool), Optional(parseInt[int32]), Optional(parseFloat), Optional(parseDuration),
+)
+
+// Optional is Scalar for a *T.
+func Optional[T any](parse func(string) (T, error)) *json.Unmarshalers {
+	return Scalar(func(text string) (*T, error) {
+		value, err := parse(text)
+		return &value, err
+	})
+}
+
 // Scalar reads a T from the text of a single value.
 func Scalar[T any](parse func(string) (T, error)) *json.Unmarshalers {
 	return json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, into *T) error {
@@ -77,19 +91,32 @@ func parseDuration(text string) (metav1.Duration, error) {
 var (
 	// The library's parser expands 1e-999999999 digit by digit.
 	hugeExponent = regexp.MustCompile(`[eE][-+]?\d{3}`)
-	byteUnit     = regexp.MustCompile(`(?i)^([\d.]+) ?([KMGTP])i?B?$`)
+	// It also takes a unit with no number for zero.
+	leadingNumber = regexp.MustCompile(`^[-+]?\.?\d`)
+	byteUnit      = regexp.MustCompile(`(?i)^(\d*\.?\d+)([KMGTP])i?B?$`)
 )
 
 func parseQuantity(text string) (resource.Quantity, error) {
 	if len(text) > 64 || hugeExponent.MatchString(text) {
 		return resource.Quantity{}, fmt.Errorf("%.40q is out of range", text)
 	}
-	quantity, err := resource.ParseQuantity(text)
-	if err == nil {
-		return quantity, nil
+	if leadingNumber.MatchString(text) {
+		if quantity, err := resource.ParseQuantity(text); err == nil {
+			return quantity, nil
+		}
 	}
-	if parts := byteUnit.FindStringSubmatch(text); parts != nil {
-		return quantity, fmt.Errorf("%q is not a quantity: write %s%si", text, parts[1], strings.ToUpper(parts[2]))
+	return resource.Quantity{}, fmt.Errorf("%q is not a quantity: write %s", text, mendQuantity(text))
+}
+
+func mendQuantity(text string) string {
+	joined := strings.Join(strings.Fields(text), "")
+	if leadingNumber.MatchString(joined) && !hugeExponent.MatchString(joined) {
+		if _, err := resource.ParseQuantity(joined); err == nil {
+			return joined
+		}
 	}
-	return quantity, fmt.Errorf("%q is not a quantity: write one such as 4, 500m or 8Gi", text)
+	if parts := byteUnit.FindStringSubmatch(joined); parts != nil {
+		return parts[1] + strings.ToUpper(parts[2]) + "i"
+	}
+	return "one such as 4, 500m or 8Gi"
 }
