@@ -57,19 +57,20 @@ func (g *group) accountFor(name corev1.ResourceName) Amount {
 	amount := Amount{
 		Resource:  name,
 		FreeNow:   new(big.Int).Add(&onKept, &removable),
-		FreeAfter: larger(&after, nothing),
-		Target:    nothing,
-		Shortfall: nothing,
+		FreeAfter: larger(&after, new(big.Int)),
+		Target:    new(big.Int),
+		Shortfall: new(big.Int),
 		Removable: &removable,
 	}
 	if i := slices.IndexFunc(g.floor.rules, func(r rule) bool { return r.resource == name }); i >= 0 && g.hasTarget() {
-		amount.Target, amount.Shortfall = g.floor.rules[i].target(&g.choice.ledger.allocatable[i]), g.choice.short.floor[i]
+		amount.Target.Set(g.floor.rules[i].target(&g.choice.ledger.allocatable[i]))
+		amount.Shortfall.Set(g.choice.short.floor[i])
 	}
 	forSlots := new(big.Int)
 	for _, s := range g.slots {
 		forSlots.Add(forSlots, times(s.Pod.Requests.Get(name), s.Count))
 	}
-	if amount.Buffer = larger(amount.Target, forSlots); amount.Buffer.Cmp(&onKept) > 0 {
+	if amount.Buffer = new(big.Int).Set(larger(amount.Target, forSlots)); amount.Buffer.Cmp(&onKept) > 0 {
 		amount.Buffer = &onKept
 	}
 	amount.Stranded = new(big.Int).Sub(&onKept, amount.Buffer)

@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"reflect"
+	"maps"
 	"slices"
 
 	"github.com/bufferkeeper/buffer-keeper/policy"
@@ -65,7 +65,7 @@ func Decide(in Input) *Plan {
 	if len(in.Gaps) > 0 {
 		d.plan.Next = in.State
 	}
-	ordersChanged := len(in.State.Groups)+len(d.plan.Next.Groups) > 0 && !reflect.DeepEqual(in.State.Groups, d.plan.Next.Groups)
+	ordersChanged := !maps.EqualFunc(in.State.Groups, d.plan.Next.Groups, storedAlike)
 	d.plan.NeedsFreshView = ordersChanged || len(d.plan.CreatePlaceholders)+len(d.plan.DeletePlaceholders) > 0 ||
 		slices.ContainsFunc(d.plan.Nodes, func(n Node) bool { return n.Action == Release })
 	return d.plan

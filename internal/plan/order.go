@@ -11,7 +11,7 @@ import (
 
 const (
 	leastBackoff, usualBackoff, mostBackoff = time.Minute, 5 * time.Minute, time.Hour
-	// Failures are forgotten this long after a back-off has ended.
+	// Failures are forgotten this long after a back-off has ended, unless an order is open.
 	backoffMemory = 2 * time.Hour
 )
 
@@ -90,7 +90,7 @@ func (d *decision) advanceOrders() {
 }
 
 func (d *decision) store(group string, state GroupState) {
-	if d.Time.Sub(state.Backoff.Until) > backoffMemory {
+	if state.Order.Placed.IsZero() && d.Time.Sub(state.Backoff.Until) > backoffMemory {
 		state.Backoff = Backoff{}
 	}
 	if reflect.ValueOf(state).IsZero() {

@@ -20,6 +20,8 @@ const noSize = "the size of a new node is unknown: give nodeTemplate.allocatable
 // judge finds the group's result and addNodes, before any order is looked at.
 func (g *group) judge() {
 	switch {
+	case g.blind && !g.isShort():
+		g.result, g.message = OutOfReach, "the pod of a slot cannot be read, so no hold is released"
 	case !g.hasTarget():
 		g.result = NoTarget
 	case g.ofKarpenter():

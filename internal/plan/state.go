@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"bytes"
+	"encoding/json"
 	"time"
 
 	"github.com/bufferkeeper/buffer-keeper/utilization"
@@ -25,6 +27,13 @@ type GroupState struct {
 	Order   Order   `json:"order,omitzero"`
 	Backoff Backoff `json:"backoff,omitzero"`
 	Churn   Churn   `json:"churn,omitzero"`
+}
+
+// storedAlike compares the JSON, since a state that was read back is not deeply equal to the one written.
+func storedAlike(a, b GroupState) bool {
+	textA, errA := json.Marshal(a)
+	textB, errB := json.Marshal(b)
+	return errA == nil && errB == nil && bytes.Equal(textA, textB)
 }
 
 // Order is a request for nodes. It is open if Placed is set.

@@ -1,0 +1,69 @@
+package plan_test
+
+import (
+	"errors"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/policy"
+)
+
+// buffering adds a CapacityBuffer for the Deployment web.
+func (c *cluster) buffering(replicas int32) *cluster {
+	c.rest.Buffers = append(c.rest.Buffers, plan.Buffer{
+		NamespacedName: types.NamespacedName{Namespace: "shop", Name: "spare"},
+		Slot:           policy.Slot{ScalableRef: &policy.ScalableRef{Kind: "Deployment", Namespace: "shop", Name: "web"}, Replicas: &replicas},
+	})
+	return c
+}
+
+func TestCapacityBuffers(t *testing.T) {
+	twoPools := func(policy string) *cluster { return loaded(policy, 0, 0).change("b", Pool("other")).buffering(2) }
+	invalid, settled := twoPools(""), twoPools("").showing("cpu=1")
+	invalid.rest.Buffers[0].Invalid = "give a reference"
+	settled.rest.State.BufferGroups = map[string]string{"shop/spare": "other"}
+	for _, tc := range []struct {
+		name          string
+		cluster       *cluster
+		group, writes string
+		reason        plan.BufferReason
+	}{
+		{"the first group that fits", twoPools("").showing("cpu=1"), "general", "Hold:a", plan.RoomIsFree},
+		{"by its selector", twoPools("").showing("cpu=1", Selecting(PoolLabel, "other")), "other", "Hold:b", plan.RoomIsFree},
+		{"not on GPUs", twoPools("").change("a", Size("nvidia.com/gpu=1")).showing("cpu=1"), "other", "Hold:b", plan.RoomIsFree},
+		{"rather one that refills", twoPools("groups: [{name: other, refill: true}]").showing("cpu=1"), "other", "Hold:b", plan.RoomIsFree},
+		{"not a group of unknown size", twoPools("groups: [{name: empty, refill: true}]").showing("cpu=1"), "general", "Hold:a", plan.RoomIsFree},
+		{"it stays where it is", settled, "other", "Hold:b", plan.RoomIsFree},
+		{"short", twoPools("").showing("cpu=5"), "general", "Hold:a", plan.BufferReason(plan.Short)},
+		{"no group fits", twoPools("").showing("cpu=9"), "", "", plan.NoFittingGroup},
+		{"an invalid spec", invalid, "", "", plan.InvalidSpec},
+		{"a missing reference", twoPools("").change("a", Held), "", "Release:a", plan.ReferenceUnreadable},
+		{"an unreadable one releases nothing", twoPools("").change("a", Held).finding(plan.Lookup{Err: errors.New("timeout")}), "", "", plan.ReferenceUnreadable},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			p := tc.cluster.pass(t)
+			expect(t, "group", p.Buffers[0].Group, tc.group)
+			expect(t, "reason", p.Buffers[0].Reason, tc.reason)
+			expect(t, "writes", writes(p), tc.writes)
+			expectAtRest(t, tc.cluster.pass(t))
+		})
+	}
+}
+
+func TestAPlaceholderNamesItsBuffer(t *testing.T) {
+	p := loaded("defaults: {refill: true}", 8).buffering(1).showing("cpu=1").pass(t)
+	expect(t, "ordered for", p.CreatePlaceholders[0].Annotations[plan.OrderedForAnnotation], "CapacityBuffer shop/spare")
+	expect(t, "reason", p.Buffers[0].Reason, plan.BufferReason(plan.Ordering))
+}
+
+func TestABufferKeepsItsLastShape(t *testing.T) {
+	c := loaded("", 0).buffering(1).showing("cpu=1")
+	c.pass(t)
+	p := c.finding(plan.Lookup{Err: errors.New("timeout")}).pass(t)
+	expectAtRest(t, p)
+	expect(t, "reason", p.Buffers[0].Reason, plan.RoomIsFree)
+	expectIn(t, p.Buffers[0].Stale, "timeout")
+}
