@@ -179,7 +179,8 @@ func TestUnreadableFilesNameTheCause(t *testing.T) {
 		"too deep":             {head + "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "limit of 100 levels"},
 		"alias bomb":           {head + bomb, "with its anchors expanded, it is larger than the limit of 1 MiB"},
 		"many bombs":           {strings.Repeat(inConfigMap(bomb)+"---\n", 500), "500 policy documents"},
-		"many mistakes":        {head + defaults("perZone: true, zones: ["+strings.Repeat("z,", 100_000)+"z]"), "\nand 99980 more"},
+		"too many entries":     {head + "groups: [" + strings.Repeat("{},", maxEntries) + "]", "limit of 50000"},
+		"many mistakes":        {head + defaults("perZone: true, zones: ["+strings.Repeat("z,", 40_000)+"z]"), "\nand 39980 more"},
 		"a huge field name":    {head + "? " + strings.Repeat("x", 500_000) + "\n: 1", "unknown field"},
 		"a huge value":         {head + start(strings.Repeat("x", 500_000)), "five cron fields"},
 	} {

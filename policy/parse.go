@@ -11,6 +11,9 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/decode"
 )
 
+// A list entry of three bytes takes hundreds in memory, so the file's size is not limit enough.
+const maxEntries = 50_000
+
 var strictly = json.JoinOptions(
 	json.RejectUnknownMembers(true),
 	json.WithUnmarshalers(json.JoinUnmarshalers(decode.Scalars, decode.Optionals, decode.Optional(parseShare))),
@@ -40,6 +43,9 @@ func read(r io.Reader) (*Policy, error) {
 	document, err := findPolicy(decode.Text(r))
 	if err != nil {
 		return nil, err
+	}
+	if bytes.Count(document, []byte(",")) > maxEntries {
+		return nil, fmt.Errorf("it has more fields and list entries than the limit of %d: move what groups share to defaults", maxEntries)
 	}
 	p := &Policy{}
 	if err := json.Unmarshal(document, p, strictly); err != nil {

@@ -17,7 +17,7 @@ const number = `[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?`
 
 // scalars may be quoted, as in the policy's reader. A pattern binds only strings, a bound only numbers.
 var scalars = map[reflect.Type]jsonschema.Schema{
-	reflect.TypeFor[bool]():    {Types: []string{"boolean", "string"}, Pattern: `^([Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$`},
+	reflect.TypeFor[bool]():    {Types: []string{"boolean", "string"}, Pattern: `^(true|True|TRUE|false|False|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$`},
 	reflect.TypeFor[int32]():   {Types: []string{"integer", "string"}, Pattern: `^[-+]?[0-9]+$`},
 	reflect.TypeFor[float64](): {Types: []string{"number", "string"}, Pattern: `^` + number + `$`, Minimum: new(0.0)},
 	reflect.TypeFor[policy.Ratio](): {

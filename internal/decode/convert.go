@@ -9,6 +9,8 @@ import (
 
 const maxDepth = 100
 
+var errTooDeep = fmt.Errorf("nested deeper than the limit of %d levels", maxDepth)
+
 // converter writes YAML nodes as JSON. The library's own decoding has no bound: it compares
 // every key of a mapping with every other, and keeps a message for each pair that is equal.
 type converter struct {
@@ -30,7 +32,7 @@ func (c *converter) enter(node *yaml.Node, depth int) (*yaml.Node, error) {
 		return nil, c.tooLarge
 	}
 	if depth > maxDepth {
-		return nil, fmt.Errorf("line %d: nested deeper than the limit of %d levels", node.Line, maxDepth)
+		return nil, fmt.Errorf("line %d: %w", node.Line, errTooDeep)
 	}
 	return node, nil
 }

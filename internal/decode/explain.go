@@ -51,8 +51,8 @@ func fieldPath(pointer jsontext.Pointer) string {
 }
 
 func unknownField(name string, owner reflect.Type) error {
-	if strings.HasPrefix(name, "\u00a0") {
-		return errors.New("is indented with no-break spaces: use plain spaces")
+	if strings.Contains(name, "\u00a0") {
+		return errors.New("has no-break spaces: use plain spaces")
 	}
 	name = fmt.Sprintf("%.80s", name) // Comparing takes time by the letter.
 	var known []string

@@ -21,8 +21,12 @@ var syntaxTraps = []struct {
 		"is indented with a tab: use spaces",
 	},
 	{
-		regexp.MustCompile(`not allowed in this context|did not find expected|could not find`), regexp.MustCompile(`^ *\x{a0}`),
-		"is indented with no-break spaces: use plain spaces",
+		regexp.MustCompile(`not allowed in this context|did not find expected|could not find`), regexp.MustCompile(`^([ -]*|[^#"']*:)\x{a0}`),
+		"has no-break spaces: use plain spaces",
+	},
+	{
+		regexp.MustCompile(`cannot start any token`), regexp.MustCompile("^ *```"),
+		"is a Markdown fence: remove it",
 	},
 	{
 		regexp.MustCompile(`alphabetic or numeric|cannot start any token`), regexp.MustCompile(`^[^#"']*([:,-] +|\[)(\*\W|@)`),
@@ -33,6 +37,9 @@ var syntaxTraps = []struct {
 // explainSyntax adds the cause to an error of the YAML library, where the text shows one.
 func explainSyntax(err error, data []byte) error {
 	complaint := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.Contains(complaint, "exceeded max depth") {
+		return errTooDeep
+	}
 	if bytes.IndexByte(data, 0) >= 0 {
 		return errors.New("it holds zero bytes, as a binary file or UTF-16 with no byte-order mark does: save it as UTF-8")
 	}

@@ -40,7 +40,9 @@ func TestYAMLKeepsWhatWasTyped(t *testing.T) {
 var refusals = []struct{ yaml, cause string }{
 	{"a:\n\tb: 1", "line 2 is indented with a tab"},
 	{"a:\n  b: 1\n  c: 2\n\td: 3", "line 4 is indented with a tab"},
-	{"a:\n- b: 1\n\u00a0\u00a0c\n- d: 1", "line 3 is indented with no-break spaces"},
+	{"a:\n- b: 1\n\u00a0\u00a0c\n- d: 1", "line 3 has no-break spaces"},
+	{"a:\u00a01\nb: 2", "line 1 has no-break spaces"},
+	{"```yaml\na: 1\n```", "line 1 is a Markdown fence"},
 	{"a: 1\nstart: */5 * * * *", "line 2 has a value that starts with * or @: put it in quotes"},
 	{"start: @daily", "put it in quotes"},
 	{"taints: [*/not-ready]", "put it in quotes"},
@@ -89,7 +91,7 @@ func TestYAMLSizeLimit(t *testing.T) {
 }
 
 func TestYAMLDepthLimit(t *testing.T) {
-	for depth, want := range map[int]string{maxDepth: "<nil>", maxDepth + 1: "limit of 100 levels", 200_000: "max depth"} {
+	for depth, want := range map[int]string{maxDepth: "<nil>", maxDepth + 1: "limit of 100 levels", 200_000: "limit of 100 levels"} {
 		_, err := documentsOf(strings.Repeat("[", depth) + "a" + strings.Repeat("]", depth))
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%d levels: got %v, want %s", depth, err, want)
