@@ -38,8 +38,10 @@ var autoscalerGPUs = []corev1.ResourceName{
 	"nvidia.com/gpu", "habana.ai/gaudi", "gpu.intel.com/xe", "amd.com/gpu", "microsoft.com/directx",
 }
 
+type gpuLabel struct{ providerID, label string }
+
 // gpuLabels make Cluster Autoscaler wait for a new node's GPUs. Each provider reads only its own.
-var gpuLabels = []struct{ providerID, label string }{
+var gpuLabels = []gpuLabel{
 	{"aws:", "k8s.amazonaws.com/accelerator"},
 	{"gce:", "cloud.google.com/gke-accelerator"},
 	{"azure:", "kubernetes.azure.com/accelerator"},

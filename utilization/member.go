@@ -29,7 +29,7 @@ type Member struct {
 	// UnknownGPUs is true for a starting node that has a GPU sign and nothing that tells how many.
 	UnknownGPUs bool
 
-	// Pods are the node's demand, and Demand is their sum.
+	// Pods are the node's demand, in no order, and Demand is their sum.
 	Pods   []*Pod
 	Demand Resources
 	// SettledDemand leaves out the pods that are not Settled.
@@ -57,20 +57,20 @@ func (m *Member) add(pod *Pod, isDemand, expendable bool) {
 	switch {
 	case isDemand:
 		m.Pods = append(m.Pods, pod)
-		m.Demand = m.Demand.Plus(pod.Requests)
+		m.Demand.add(&pod.Requests)
 		if m.Settled(pod) {
-			m.SettledDemand = m.SettledDemand.Plus(pod.Requests)
+			m.SettledDemand.add(&pod.Requests)
 		}
 	case pod.daemon || pod.mirror:
-		m.Shape.Overhead = m.Shape.Overhead.Plus(pod.Requests)
+		m.Shape.Overhead.add(&pod.Requests)
 		m.Shape.HostPorts = append(m.Shape.HostPorts, pod.HostPorts()...)
 	}
 	if expendable {
 		return
 	}
-	m.counted = m.counted.Plus(pod.Requests)
+	m.counted.add(&pod.Requests)
 	if pod.daemon {
-		m.daemons = m.daemons.Plus(pod.Requests)
+		m.daemons.add(&pod.Requests)
 	}
 	m.Undrainable = m.Undrainable || pod.blocksDrain
 	m.claimsDevices = m.claimsDevices || pod.claimsDevices
@@ -92,7 +92,7 @@ func (m *Member) judgeLoad(autoscaler policy.Autoscaler, threshold, gpuThreshold
 	switch {
 	case gpu >= 0:
 		m.Utilization, threshold = share(autoscalerGPUs[gpu]), gpuThreshold
-	case m.Allocatable.GPUCount() > 0 || m.hasGPUSign():
+	case m.Allocatable.GPUCount() > 0 || m.gpuSign:
 		// Split GPUs and claimed devices count as zero for it, or in a way that we cannot see.
 	default:
 		m.Utilization = max(share(corev1.ResourceCPU), share(corev1.ResourceMemory))

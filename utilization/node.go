@@ -32,6 +32,13 @@ type Node struct {
 	ready       bool
 	cordoned    bool
 	deleting    bool
+
+	// Every pass asks for these, and at 5,000 nodes the look-ups would be a fifth of it.
+	hold                      Hold
+	instanceType              string
+	ofKarpenter, virtual      bool
+	controlPlane, hasGPULabel bool
+	gpuSign                   bool
 }
 
 // NewNode keeps no reference to node.
@@ -62,6 +69,11 @@ func NewNode(node *corev1.Node) *Node {
 		}
 		n.annotations[unique.Make(key).Value()] = value
 	}
+	n.hold, n.instanceType = n.readHold(), instanceTypeIn(n.Labels)
+	n.ofKarpenter, n.virtual = n.hasLabel(karpenterPoolLabel), n.isVirtual()
+	n.controlPlane = slices.ContainsFunc(controlPlaneRoles, n.hasLabel)
+	n.hasGPULabel = slices.ContainsFunc(gpuLabels, func(known gpuLabel) bool { return n.hasLabel(known.label) })
+	n.gpuSign = n.hasGPULabel || n.Labels[gpuOperatorLabel] == "true"
 	return n
 }
 
@@ -77,8 +89,10 @@ const (
 	LetGo        Hold = "LetGo" // Someone else has the annotation, and does not hold the node.
 )
 
-// Hold reads the node's annotations.
-func (n *Node) Hold() Hold {
+// Hold is what the node's annotations say.
+func (n *Node) Hold() Hold { return n.hold }
+
+func (n *Node) readHold() Hold {
 	value, annotated := n.annotations[ScaleDownDisabledAnnotation]
 	_, marked := n.Marker()
 	claimed := slices.ContainsFunc(otherToolsMarkers, func(key string) bool {
@@ -105,34 +119,29 @@ func (n *Node) Marker() (reason string, found bool) {
 }
 
 // InstanceType is empty if the node does not tell it.
-func (n *Node) InstanceType() string {
-	return cmp.Or(n.Labels[corev1.LabelInstanceTypeStable], n.Labels[corev1.LabelInstanceType])
+func (n *Node) InstanceType() string { return n.instanceType }
+
+func instanceTypeIn(labels map[string]string) string {
+	return cmp.Or(labels[corev1.LabelInstanceTypeStable], labels[corev1.LabelInstanceType])
 }
 
 // OfKarpenter is true for nodes whose autoscaler ignores holds.
-func (n *Node) OfKarpenter() bool {
-	return n.hasLabel(karpenterPoolLabel)
-}
+func (n *Node) OfKarpenter() bool { return n.ofKarpenter }
 
 // MissingGPULabel returns the label that Cluster Autoscaler needs to wait for this node's
 // GPUs, or nothing if the node has such a label.
 func (n *Node) MissingGPULabel() string {
+	if n.hasGPULabel {
+		return ""
+	}
 	var all []string
-	mend := ""
 	for _, known := range gpuLabels {
-		if n.hasLabel(known.label) {
-			return ""
+		if known.providerID != "" && strings.HasPrefix(n.providerID, known.providerID) {
+			return known.label
 		}
 		all = append(all, known.label)
-		if known.providerID != "" && strings.HasPrefix(n.providerID, known.providerID) {
-			mend = known.label
-		}
 	}
-	return cmp.Or(mend, strings.Join(all, " or "))
-}
-
-func (n *Node) hasGPUSign() bool {
-	return n.Labels[gpuOperatorLabel] == "true" || n.MissingGPULabel() == ""
+	return strings.Join(all, " or ")
 }
 
 func (n *Node) hasLabel(key string) bool {

@@ -17,20 +17,22 @@ import (
 type Pod struct {
 	Name    string
 	Created time.Time
+	// Every pass reads the fields from Created to Placement, so they lie together.
+	priority       int32
+	daemon, mirror bool
+	placeholder    bool
+	ending         bool
+	gated          bool
+	blocksDrain    bool
+	claimsDevices  bool
+	node           unique.Handle[string]
 	// Requests are the scheduler's, and include 1 of the resource "pods".
 	Requests  Resources
 	Placement Placement
 
-	namespace, node unique.Handle[string]
-	labels          labelList
-	rare            *rareFields
-	priority        int32
-	daemon, mirror  bool
-	placeholder     bool
-	ending          bool
-	gated           bool
-	blocksDrain     bool
-	claimsDevices   bool
+	namespace unique.Handle[string]
+	labels    labelList
+	rare      *rareFields
 }
 
 type rareFields struct {

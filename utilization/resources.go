@@ -28,6 +28,21 @@ var commonNames = [...]corev1.ResourceName{
 	corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods, corev1.ResourceEphemeralStorage,
 }
 
+// commonIndex is several times faster than a search of commonNames.
+func commonIndex(name corev1.ResourceName) int {
+	switch name {
+	case corev1.ResourceCPU:
+		return 0
+	case corev1.ResourceMemory:
+		return 1
+	case corev1.ResourcePods:
+		return 2
+	case corev1.ResourceEphemeralStorage:
+		return 3
+	}
+	return -1
+}
+
 // NewResources rounds each quantity up, as the scheduler does.
 func NewResources(list corev1.ResourceList) Resources {
 	var r Resources
@@ -53,7 +68,7 @@ func units(name corev1.ResourceName, quantity resource.Quantity) int64 {
 
 // Get returns one amount.
 func (r Resources) Get(name corev1.ResourceName) int64 {
-	if i := slices.Index(commonNames[:], name); i >= 0 {
+	if i := commonIndex(name); i >= 0 {
 		return r.common[i]
 	}
 	if i, found := r.find(name); found {
@@ -69,7 +84,7 @@ func (r Resources) find(name corev1.ResourceName) (int, bool) {
 // With returns r with one amount replaced.
 func (r Resources) With(name corev1.ResourceName, value int64) Resources {
 	value = max(value, 0)
-	if i := slices.Index(commonNames[:], name); i >= 0 {
+	if i := commonIndex(name); i >= 0 {
 		r.common[i] = value
 		return r
 	}
@@ -104,13 +119,22 @@ func (r Resources) All() iter.Seq2[corev1.ResourceName, int64] {
 
 // Plus returns the sum.
 func (r Resources) Plus(other Resources) Resources {
-	for i, value := range other.common {
-		r.common[i] = saturatingAdd(r.common[i], value)
+	r.add(&other)
+	return r
+}
+
+// add spares the copies of Plus, for sums over every pod.
+func (r *Resources) add(other *Resources) {
+	for i := range r.common {
+		r.common[i] = saturatingAdd(r.common[i], other.common[i])
+	}
+	if len(r.others) == 0 {
+		r.others = other.others
+		return
 	}
 	for _, extra := range other.others {
-		r = r.With(extra.name, saturatingAdd(r.Get(extra.name), extra.value))
+		*r = r.With(extra.name, saturatingAdd(r.Get(extra.name), extra.value))
 	}
-	return r
 }
 
 func saturatingAdd(a, b int64) int64 {
@@ -119,8 +143,11 @@ func saturatingAdd(a, b int64) int64 {
 
 // Minus returns the difference, or zero where other is larger.
 func (r Resources) Minus(other Resources) Resources {
-	for name, value := range other.All() {
-		r = r.With(name, r.Get(name)-value)
+	for i := range r.common {
+		r.common[i] = max(r.common[i]-other.common[i], 0)
+	}
+	for _, extra := range other.others {
+		r = r.With(extra.name, r.Get(extra.name)-extra.value)
 	}
 	return r
 }

@@ -42,7 +42,7 @@ func (s *survey) judgeStates(pool *pool) {
 		kind, young := byType[m.InstanceType()], isYoung(m)
 		model := kind.modelFor(m, pool.remembered)
 		expected := expectedSize(m, model, pool.settings)
-		m.UnknownGPUs = young && !kind.anyOld && expected.GPUCount() == 0 && m.hasGPUSign()
+		m.UnknownGPUs = young && !kind.anyOld && expected.GPUCount() == 0 && m.gpuSign
 		lacksDevices := m.UnknownGPUs || m.Allocatable.GPUCount() == 0 && expected.GPUCount() > 0 ||
 			young && lacksExtended(m.Allocatable, template)
 
@@ -66,7 +66,7 @@ func (s *survey) judgeStates(pool *pool) {
 // modelFor returns what shows how m will turn out, if anything does. Nodes that came up
 // together show each other nothing, so until one is old the remembered shape may know more.
 func (k siblings) modelFor(m *Member, remembered *Shape) *Shape {
-	if remembered == nil || k.anyOld || (&Node{Labels: remembered.Labels}).InstanceType() != m.InstanceType() {
+	if remembered == nil || k.anyOld || instanceTypeIn(remembered.Labels) != m.InstanceType() {
 		return k.shape
 	}
 	if k.shape == nil || k.shape.Allocatable.GPUCount() == 0 && remembered.Allocatable.GPUCount() > 0 {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,7 +21,7 @@ type Cluster struct {
 	Ungrouped, Excluded []*Node
 	// PendingGPUPods wait for a node, oldest first.
 	PendingGPUPods []*Pod
-	// Placeholders are of every namespace and phase.
+	// Placeholders are of every namespace and phase, in no order.
 	Placeholders []*Pod
 	// Orphans counts the pods on nodes that were not given.
 	Orphans int
@@ -78,11 +77,12 @@ func Survey(nodes []*Node, pods []*Pod, p *policy.Policy, remembered map[string]
 	}
 
 	cluster := &Cluster{}
-	members := make(map[unique.Handle[string]]*Member, len(nodes))
-	for _, node := range slices.SortedFunc(slices.Values(nodes), func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) }) {
-		members[unique.Make(node.Name)] = s.enrol(node, cluster)
+	nodes = slices.SortedFunc(slices.Values(nodes), func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) })
+	podsOn, unbound := sortByNode(pods, nodes)
+	for i, node := range nodes {
+		s.addPods(s.enrol(node, cluster), podsOn[i], cluster)
 	}
-	s.addPods(pods, members, cluster)
+	s.addUnbound(unbound, cluster)
 
 	for _, name := range slices.Sorted(maps.Keys(s.pools)) {
 		pool := s.pools[name]
@@ -103,7 +103,7 @@ func (s *survey) pool(name string) *pool {
 
 // enrol returns nil for a node that is in no group.
 func (s *survey) enrol(node *Node, cluster *Cluster) *Member {
-	if node.isVirtual() || s.isTaintedControlPlane(node) {
+	if node.virtual || s.isTaintedControlPlane(node) {
 		cluster.Excluded = append(cluster.Excluded, node)
 		return nil
 	}
@@ -124,7 +124,7 @@ func (s *survey) enrol(node *Node, cluster *Cluster) *Member {
 func (s *survey) isTaintedControlPlane(node *Node) bool {
 	return slices.ContainsFunc(node.Taints, func(taint corev1.Taint) bool {
 		return repels(taint) && slices.Contains(controlPlaneRoles, taint.Key)
-	}) || slices.ContainsFunc(controlPlaneRoles, node.hasLabel) && len(s.lastingTaints(node)) > 0
+	}) || node.controlPlane && len(s.lastingTaints(node)) > 0
 }
 
 func (s *survey) poolOf(node *Node) *pool {
@@ -134,7 +134,10 @@ func (s *survey) poolOf(node *Node) *pool {
 		}
 	}
 	for _, key := range s.policy.GroupBy {
-		name := cmp.Or(node.Labels[key.Label], node.annotations[key.Annotation])
+		name := node.Labels[key.Label]
+		if key.Label == "" {
+			name = node.annotations[key.Annotation]
+		}
 		if name == "" {
 			continue
 		}
@@ -148,33 +151,6 @@ func (s *survey) poolOf(node *Node) *pool {
 		return pool
 	}
 	return nil
-}
-
-func (s *survey) addPods(pods []*Pod, members map[unique.Handle[string]]*Member, cluster *Cluster) {
-	cutoff := *s.policy.Autoscaler.ExpendablePodsPriorityCutoff
-	for _, pod := range pods {
-		if pod.placeholder {
-			cluster.Placeholders = append(cluster.Placeholders, pod)
-			continue
-		}
-		if pod.ending {
-			continue
-		}
-		expendable := pod.priority < cutoff
-		isDemand := !pod.daemon && !pod.mirror && !expendable && (s.ignored == nil || !s.ignored.Matches(pod.Labels()))
-		switch member, known := members[pod.node]; {
-		case member != nil:
-			member.add(pod, isDemand, expendable)
-		case known:
-		case pod.NodeName() != "":
-			cluster.Orphans++
-		case isDemand && !pod.gated && pod.Requests.GPUCount() > 0:
-			cluster.PendingGPUPods = append(cluster.PendingGPUPods, pod)
-		}
-	}
-	slices.SortFunc(cluster.PendingGPUPods, func(a, b *Pod) int {
-		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Namespace(), b.Namespace()), cmp.Compare(a.Name, b.Name))
-	})
 }
 
 // groupsOf splits a pool by zone, if the policy says so. Nodes with no zone keep the pool's name.

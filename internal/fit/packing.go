@@ -36,23 +36,14 @@ type Packing struct {
 	barred    []bool       // By slot, then by node.
 	kindOf    []int
 	kinds     int
-	allowed   [][]int // The kinds that each set of constraints allows.
-	movers    []mover // Largest first.
+	allowed   [][]int   // The kinds that each set of constraints allows.
+	movers    []*movers // Largest first.
 	slots     []packedSlot
 	slotOrder []int
 
 	trial trial
 	// Work counts the steps of all tries, for callers that keep to a budget.
 	Work int
-}
-
-type mover struct {
-	need        []int64
-	gpus        int64
-	from        int
-	constraints int
-	bars        []int // The slots that cannot share a node with it.
-	pod         *utilization.Pod
 }
 
 type packedSlot struct {
@@ -84,11 +75,10 @@ func NewPacking(nodes []Node, slots []Slot, options Options) *Packing {
 			}
 		}
 	}
-	moving := 0
+	slices.Sort(p.drivers)
 	for _, node := range nodes {
 		if node.Movable {
 			p.track(node.Used)
-			moving += len(node.Pods)
 		}
 	}
 	p.width = len(p.resources) + len(p.drivers)
@@ -108,8 +98,9 @@ func NewPacking(nodes []Node, slots []Slot, options Options) *Packing {
 		indexOf(slot.Pod.Placement)
 	}
 	p.addNodes(nodes, options.Storage)
-	p.addPods(nodes, slots, moving, options.Storage, indexOf)
+	p.addPods(nodes, slots, options.Storage, indexOf)
 	p.kindOf, p.allowed, p.kinds = sortIntoKinds(nodes, constraints)
+	p.sortMovers()
 	p.addSlots(slots, indexOf)
 	return p
 }
@@ -123,6 +114,7 @@ func (p *Packing) track(requests utilization.Resources) {
 }
 
 func (p *Packing) fillNeed(need []int64, requests utilization.Resources) {
+	clear(need)
 	for i, name := range p.resources {
 		if !slices.Contains(p.ignored, name) {
 			need[i] = requests.Get(name)
@@ -153,82 +145,6 @@ func (p *Packing) addNodes(nodes []Node, storage *Storage) {
 			p.room = append(p.room, left)
 		}
 	}
-}
-
-func (p *Packing) addPods(nodes []Node, slots []Slot, moving int, storage *Storage, indexOf func(utilization.Placement) int) {
-	var picky []int
-	for s := range slots {
-		if slots[s].isPicky() {
-			picky = append(picky, s)
-		}
-	}
-	p.barred = make([]bool, len(slots)*len(nodes))
-	p.movers = make([]mover, 0, moving)
-	needs := make([]int64, moving*p.width)
-	for n, node := range nodes {
-		for _, s := range picky {
-			p.barred[s*len(nodes)+n] = portsClash(slots[s].Pod.HostPorts(), node.Shape.HostPorts)
-		}
-		if !node.Movable && picky == nil {
-			continue
-		}
-		for _, pod := range node.Pods {
-			var bars []int
-			for _, s := range picky {
-				if slots[s].shuns(pod) {
-					p.barred[s*len(nodes)+n] = true
-					bars = append(bars, s)
-				}
-			}
-			if !node.Movable {
-				continue
-			}
-			need := needs[len(p.movers)*p.width:][:p.width]
-			p.fillNeed(need, pod.Requests)
-			if len(p.drivers) > 0 {
-				for _, volume := range storage.volumesOf(pod) {
-					if d := slices.Index(p.drivers, volume.driver); d >= 0 {
-						need[len(p.resources)+d]++
-					}
-				}
-			}
-			p.movers = append(p.movers, mover{need, pod.Requests.GPUCount(), n, indexOf(pod.Placement), bars, pod})
-		}
-	}
-	p.sortMovers()
-}
-
-// sortMovers sorts small keys, which is several times faster than sorting the movers themselves.
-func (p *Packing) sortMovers() {
-	type key struct {
-		gpus, cpu, memory int64
-		from, index       int32
-	}
-	keys := make([]key, len(p.movers))
-	for i, m := range p.movers {
-		keys[i] = key{m.gpus, m.need[cpu], m.need[memory], int32(m.from), int32(i)}
-	}
-	slices.SortFunc(keys, func(a, b key) int {
-		switch {
-		case a.gpus != b.gpus:
-			return cmp.Compare(b.gpus, a.gpus)
-		case a.cpu != b.cpu:
-			return cmp.Compare(b.cpu, a.cpu)
-		case a.memory != b.memory:
-			return cmp.Compare(b.memory, a.memory)
-		case a.from != b.from:
-			return cmp.Compare(a.from, b.from)
-		}
-		podA, podB := p.movers[a.index].pod, p.movers[b.index].pod
-		return cmp.Or(cmp.Compare(podA.Name, podB.Name), cmp.Compare(podA.Namespace(), podB.Namespace()))
-	})
-	sorted, needs := make([]mover, len(keys)), make([]int64, 0, len(keys)*p.width)
-	for i, k := range keys {
-		sorted[i] = p.movers[k.index]
-		needs = append(needs, sorted[i].need...)
-		sorted[i].need = needs[i*p.width:][:p.width]
-	}
-	p.movers = sorted
 }
 
 // addSlots orders the slots so that those with the least choice, and then the largest, pick first.

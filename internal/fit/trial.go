@@ -18,8 +18,10 @@ type Outcome struct {
 type trial struct {
 	room   []int64
 	barred []bool
-	heaps  []emptiestFirst // By kind.
-	order  []ranked
+	// Each kept node is in one of these: by its kind, or by what it was last found short of.
+	open, parked []emptiestFirst
+	best         emptiestFirst
+	order        []ranked
 }
 
 // Try moves the pods of the nodes that are not kept as the scheduler would, largest first and
@@ -28,18 +30,6 @@ func (p *Packing) Try(kept []bool, maxUnplaced int) Outcome {
 	t := &p.trial
 	t.room = append(t.room[:0], p.room...)
 	t.barred = append(t.barred[:0], p.barred...)
-	t.heaps = slices.Grow(t.heaps[:0], p.kinds)[:p.kinds]
-	for kind := range t.heaps {
-		t.heaps[kind] = t.heaps[kind][:0]
-	}
-	for node, keep := range kept {
-		if keep {
-			t.heaps[p.kindOf[node]] = append(t.heaps[p.kindOf[node]], p.rank(node))
-		}
-	}
-	for _, heap := range t.heaps {
-		heap.init()
-	}
 	p.Work += len(kept)
 
 	outcome := Outcome{Unplaced: p.move(kept, maxUnplaced), Missing: make([]int64, len(p.slots))}
@@ -48,8 +38,10 @@ func (p *Packing) Try(kept []bool, maxUnplaced int) Outcome {
 	}
 	// Slots fill the fullest nodes first, which leaves the large gaps whole.
 	t.order = t.order[:0]
-	for _, heap := range t.heaps {
-		t.order = append(t.order, heap...)
+	for node, keep := range kept {
+		if keep {
+			t.order = append(t.order, p.rank(node))
+		}
 	}
 	slices.SortFunc(t.order, func(a, b ranked) int {
 		return cmp.Or(cmp.Compare(a.emptiness, b.emptiness), cmp.Compare(a.node, b.node))
@@ -79,62 +71,6 @@ func (p *Packing) Available(kept []bool) []int64 {
 		}
 	}
 	return available
-}
-
-func (p *Packing) move(kept []bool, maxUnplaced int) (unplaced int) {
-	var stuck *mover
-	for i := range p.movers {
-		m := &p.movers[i]
-		if kept[m.from] {
-			continue
-		}
-		// Room only shrinks, so what failed for its twin fails for this pod too.
-		twinIsStuck := stuck != nil && stuck.constraints == m.constraints && slices.Equal(stuck.need, m.need)
-		if twinIsStuck || !p.place(m) {
-			stuck = m
-			if unplaced++; unplaced > maxUnplaced {
-				break
-			}
-		}
-	}
-	return unplaced
-}
-
-func (p *Packing) place(m *mover) bool {
-	best := candidate{ranked: ranked{emptiness: -1}}
-	for _, kind := range p.allowed[m.constraints] {
-		p.search(p.trial.heaps[kind], 0, m.need, &best)
-	}
-	if best.heap == nil {
-		return false
-	}
-	p.take(best.node, m.need, 1, m.bars)
-	best.heap[best.position] = p.rank(best.node)
-	best.heap.sink(best.position)
-	return true
-}
-
-type candidate struct {
-	ranked
-	heap     emptiestFirst
-	position int
-}
-
-// search looks below a node only if the pod does not fit it, since all below it are fuller.
-func (p *Packing) search(heap emptiestFirst, position int, need []int64, best *candidate) {
-	if position >= len(heap) || !heap[position].before(best.ranked) {
-		return
-	}
-	p.Work++
-	room := p.roomOf(heap[position].node)
-	for d, amount := range need {
-		if amount > room[d] {
-			p.search(heap, 2*position+1, need, best)
-			p.search(heap, 2*position+2, need, best)
-			return
-		}
-	}
-	*best = candidate{heap[position], heap, position}
 }
 
 func (p *Packing) timesFitting(s, node int) int64 {

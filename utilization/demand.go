@@ -1,0 +1,81 @@
+package utilization
+
+import (
+	"cmp"
+	"slices"
+	"unique"
+)
+
+// sortByNode returns the pods of each node, and those of none. A large cluster's pods do not fit
+// the processor's cache, and short loops let it fetch many at a time.
+func sortByNode(pods []*Pod, nodes []*Node) (podsOn [][]*Pod, unbound []*Pod) {
+	const none = 0
+	binOf := make(map[unique.Handle[string]]int32, len(nodes))
+	for i, node := range nodes {
+		binOf[unique.Make(node.Name)] = int32(i + 1)
+	}
+	names := make([]unique.Handle[string], len(pods))
+	for i, pod := range pods {
+		names[i] = pod.node
+	}
+	bins, sizes := make([]int32, len(pods)), make([]int, len(nodes)+1)
+	for i, name := range names {
+		bins[i] = binOf[name]
+		sizes[bins[i]]++
+	}
+	sorted, room := make([][]*Pod, len(sizes)), make([]*Pod, len(pods))
+	for bin, size := range sizes {
+		sorted[bin], room = room[:0:size], room[size:]
+	}
+	for i, bin := range bins {
+		sorted[bin] = append(sorted[bin], pods[i])
+	}
+	return sorted[none+1:], sorted[none]
+}
+
+// addPods overwrites pods. The member is nil for a node that is in no group.
+func (s *survey) addPods(member *Member, pods []*Pod, cluster *Cluster) {
+	pods = cluster.takeLive(pods)
+	if member == nil {
+		return
+	}
+	member.Pods = pods[:0]
+	for _, pod := range pods {
+		member.add(pod, s.isDemand(pod), s.isExpendable(pod))
+	}
+	member.Pods = slices.Clip(member.Pods)
+}
+
+func (s *survey) addUnbound(pods []*Pod, cluster *Cluster) {
+	for _, pod := range cluster.takeLive(pods) {
+		if pod.NodeName() != "" {
+			cluster.Orphans++
+		} else if pod.Requests.GPUCount() > 0 && !pod.gated && s.isDemand(pod) {
+			cluster.PendingGPUPods = append(cluster.PendingGPUPods, pod)
+		}
+	}
+	slices.SortFunc(cluster.PendingGPUPods, func(a, b *Pod) int {
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Namespace(), b.Namespace()), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// takeLive sets the placeholders aside, and returns the other pods that have not ended, in place.
+func (c *Cluster) takeLive(pods []*Pod) []*Pod {
+	live := pods[:0]
+	for _, pod := range pods {
+		if pod.placeholder {
+			c.Placeholders = append(c.Placeholders, pod)
+		} else if !pod.ending {
+			live = append(live, pod)
+		}
+	}
+	return live
+}
+
+func (s *survey) isExpendable(pod *Pod) bool {
+	return pod.priority < *s.policy.Autoscaler.ExpendablePodsPriorityCutoff
+}
+
+func (s *survey) isDemand(pod *Pod) bool {
+	return !pod.daemon && !pod.mirror && !s.isExpendable(pod) && (s.ignored == nil || !s.ignored.Matches(pod.Labels()))
+}
