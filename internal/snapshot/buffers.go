@@ -1,0 +1,82 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/decode"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/policy"
+)
+
+// BufferResource is the autoscaler's CapacityBuffer API.
+var BufferResource = schema.GroupVersionResource{Group: "autoscaling.x-k8s.io", Version: "v1beta1", Resource: "capacitybuffers"}
+
+// BufferKind is the kind of its objects.
+const BufferKind = "CapacityBuffer"
+
+// newBuffer is nil for another strategy. Tenants write these objects, so a bad one is only invalid itself.
+func newBuffer(object *unstructured.Unstructured) *plan.Buffer {
+	if strategy, _, _ := unstructured.NestedString(object.Object, "spec", "provisioningStrategy"); strategy != plan.Strategy {
+		return nil
+	}
+	buffer := &plan.Buffer{
+		NamespacedName: types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()},
+		UID:            object.GetUID(),
+		Generation:     object.GetGeneration(),
+	}
+	// A status that cannot be read is written anew.
+	_ = decodeField(object, "status", &buffer.Status)
+
+	err := decodeField(object, "spec", &buffer.Slot)
+	if err == nil {
+		err = scopeSlot(&buffer.Slot, buffer.Namespace)
+	}
+	if err != nil {
+		buffer.Invalid = err.Error()
+	}
+	return buffer
+}
+
+func decodeField[T any](object *unstructured.Unstructured, field string, into *T) error {
+	data, err := json.Marshal(object.Object[field])
+	if err != nil {
+		return err
+	}
+	return decode.Explain(json.Unmarshal(data, into, json.WithUnmarshalers(decode.Scalars)))
+}
+
+// scopeSlot checks a buffer's spec, and confines its reference to the buffer's namespace.
+func scopeSlot(slot *policy.Slot, namespace string) error {
+	slot.Name, slot.Requests = "", nil
+	template, scalable := slot.PodTemplateRef, slot.ScalableRef
+	switch {
+	case (template == nil) == (scalable == nil):
+		return errors.New("give exactly one of podTemplateRef and scalableRef")
+	case template != nil && slot.Percentage != nil && slot.Replicas == nil && slot.Limits == nil:
+		return errors.New("percentage needs a scalableRef to take a share of: use replicas")
+	case template != nil:
+		template.Namespace = namespace
+		return checkName(template.Name)
+	}
+	scalable.Namespace = namespace
+	newTable, known := workloadKinds[plan.Kind(scalable.Kind)]
+	if !known || plan.Kind(scalable.Kind) == plan.PodTemplate || scalable.APIGroup != "" && scalable.APIGroup != newTable().gvr.Group {
+		return fmt.Errorf("scalableRef: %.80q of %.80q is not a Deployment, StatefulSet, ReplicaSet or Job", scalable.Kind, scalable.APIGroup)
+	}
+	return checkName(scalable.Name)
+}
+
+// checkName keeps out a name that the server would refuse to look up, which would count as unreadable.
+func checkName(name string) error {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return fmt.Errorf("%.80q is not the name of an object", name)
+	}
+	return nil
+}

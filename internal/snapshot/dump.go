@@ -1,0 +1,106 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/decode"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/policy"
+)
+
+// Kubernetes supports 5,000 nodes and 150,000 pods.
+const maxObjects = 1_000_000
+
+const dumpCommand = "kubectl get nodes,pods -A -o json"
+
+// kind is an object's kind, as a dump gives it.
+type kind string
+
+const (
+	nodeKind kind = "Node"
+	podKind  kind = "Pod"
+)
+
+var leniently = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmarshalers(decode.Scalars))
+
+// Dump gathers what kubectl has printed, from any number of files. Of an object that comes twice, the last counts.
+type Dump struct {
+	tables    *tables
+	workloads map[plan.Kind]*workloadTable
+	sinks     map[kind]sink
+	objects   int
+}
+
+// NewDump returns an empty dump.
+func NewDump(scope Scope) *Dump {
+	t := newTables(scope)
+	d := &Dump{tables: t, workloads: map[plan.Kind]*workloadTable{}, sinks: map[kind]sink{
+		nodeKind: t.nodes, podKind: t.pods, "ConfigMap": t.state, BufferKind: t.buffers,
+		"CSINode": t.limits, "PersistentVolumeClaim": t.claims, "PersistentVolume": t.volumes,
+		"StorageClass": t.classes, "VolumeAttachment": t.attachments,
+	}}
+	for workloadKind, newTable := range workloadKinds {
+		d.workloads[workloadKind] = newTable()
+		d.sinks[kind(workloadKind)] = d.workloads[workloadKind]
+	}
+	return d
+}
+
+// Add reads one file, in JSON or YAML.
+func (d *Dump) Add(file io.Reader) error {
+	return eachObject(file, d.addObject)
+}
+
+func (d *Dump) addObject(head header, encoded jsontext.Value) error {
+	if d.objects++; d.objects > maxObjects {
+		return fmt.Errorf("more objects than the limit of %d: dump only nodes, pods and what slots refer to", maxObjects)
+	}
+	sink := d.sinks[head.Kind]
+	if sink == nil || !head.couldBeOf(sink.resource().Group) {
+		return nil
+	}
+	object := sink.blank()
+	err := decode.Explain(json.Unmarshal(encoded, object, leniently))
+	pod, isPod := object.(*corev1.Pod)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s %.253q: %w", head.Kind, object.GetName(), err)
+	case object.GetName() == "":
+		return fmt.Errorf("a %s has no name: is the file cut off?", head.Kind)
+	case isPod && len(pod.Spec.Containers) == 0:
+		return fmt.Errorf("%s %.253q has no containers: is the file cut off?", head.Kind, pod.Name)
+	}
+	sink.put(object)
+	return nil
+}
+
+// View returns the cluster that the files show, as if the time were now.
+func (d *Dump) View(p *policy.Policy, now time.Time) (*View, error) {
+	view := &View{}
+	d.tables.fill(view)
+	if len(view.Nodes) == 0 {
+		return nil, errors.New("the dump has no nodes: make it with " + dumpCommand)
+	}
+	view.Time, view.Buffers, view.Workloads = now, d.tables.ourBuffers(), map[plan.Ref]plan.Lookup{}
+	for _, ref := range plan.References(p, view.Buffers) {
+		view.Workloads[ref] = plan.Lookup{Workload: d.workloads[ref.Kind].get(ref.Namespace, ref.Name)}
+	}
+
+	if len(view.Pods) == 0 {
+		view.warn(NoPods, "", "the dump has no pods, so every node looks empty: make it with "+dumpCommand)
+	}
+	for _, pod := range view.Pods {
+		if node := pod.NodeName(); node != "" && d.tables.nodes.get("", node) == nil {
+			view.warn(UnknownNodes, "", fmt.Sprintf("pods on nodes that the dump lacks, such as %s, are not counted: make it with %s", node, dumpCommand))
+			break
+		}
+	}
+	return view, nil
+}

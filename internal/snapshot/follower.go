@@ -1,0 +1,121 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+const (
+	// The server ends each watch on time. One that outlasts this grace has stalled.
+	watchGrace = 3 * time.Second
+	watchPause = time.Second
+)
+
+var (
+	errStalled = errors.New("the watch has stalled")
+	errGarbled = errors.New("the watch sent an object of another kind")
+	errMute    = errors.New("the watch ends as soon as it starts")
+)
+
+// follower applies a resource's changes to a sink, in the background.
+type follower struct {
+	source source
+	sink   sink
+	span   time.Duration
+	stop   func()
+
+	mu      sync.Mutex
+	version string
+	trouble error
+}
+
+func follow(source source, sink sink, version string, span time.Duration) *follower {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	f := &follower{source: source, sink: sink, span: span, version: version, stop: func() { cancel(); running.Wait() }}
+	if span > 0 {
+		running.Go(func() { f.run(ctx) })
+	}
+	return f
+}
+
+// progress returns the version that the sink has reached, and why it may not be moving on.
+func (f *follower) progress() (version string, trouble error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.version, f.trouble
+}
+
+func (f *follower) record(version string, trouble error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.version, f.trouble = version, trouble
+}
+
+// run resumes after a cut or a passing error, and ends where only a new list can help.
+func (f *follower) run(ctx context.Context) {
+	for cutShort := 0; ctx.Err() == nil; {
+		began := time.Now()
+		err := f.watch(ctx)
+		if cutShort++; time.Since(began) >= watchPause {
+			cutShort = 0
+		}
+		if err == nil && cutShort > 2 {
+			err = errMute
+		}
+		version, _ := f.progress()
+		f.record(version, err)
+		if errors.Is(err, errStalled) || errors.Is(err, errGarbled) ||
+			apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+			return
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(watchPause - time.Since(began)):
+		}
+	}
+}
+
+func (f *follower) watch(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, f.span+watchGrace, errStalled)
+	defer cancel()
+	version, trouble := f.progress()
+	watcher, err := f.source.watch(ctx, metav1.ListOptions{
+		ResourceVersion:     version,
+		AllowWatchBookmarks: true,
+		TimeoutSeconds:      new(int64(f.span.Seconds())),
+	})
+	if err != nil {
+		return errors.Join(context.Cause(ctx), err)
+	}
+	defer watcher.Stop()
+	if !errors.Is(trouble, errMute) {
+		f.record(version, nil)
+	}
+
+	expected := reflect.TypeOf(f.sink.blank())
+	for event := range watcher.ResultChan() {
+		if event.Type == watch.Error {
+			return errors.Join(context.Cause(ctx), apierrors.FromObject(event.Object))
+		}
+		if reflect.TypeOf(event.Object) != expected {
+			return errGarbled
+		}
+		object := event.Object.(metav1.Object)
+		switch event.Type {
+		case watch.Added, watch.Modified:
+			f.sink.put(object)
+		case watch.Deleted:
+			f.sink.remove(object)
+		}
+		f.record(object.GetResourceVersion(), nil)
+	}
+	return context.Cause(ctx)
+}

@@ -1,0 +1,92 @@
+package snapshot
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/decode"
+)
+
+var errNoKind = errors.New("an object has no kind, and is neither a node nor a pod: is the file cut off, or not from " + dumpCommand + "?")
+
+// header says what an object is.
+type header struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       kind   `json:"kind"`
+}
+
+func (k kind) isList() bool { return strings.HasSuffix(string(k), "List") }
+
+// ofItems is empty unless k is a typed list.
+func (k kind) ofItems() kind {
+	if items, isList := strings.CutSuffix(string(k), "List"); isList {
+		return kind(items)
+	}
+	return ""
+}
+
+// couldBeOf tells our kinds from their namesakes, such as Longhorn's Node or Volcano's Job.
+func (h header) couldBeOf(apiGroup string) bool {
+	group, _, hasGroup := strings.Cut(h.APIVersion, "/")
+	return !hasGroup || group == apiGroup
+}
+
+// identify takes the object's own kind, then its list's, then goes by its shape.
+func identify(encoded jsontext.Value, ofList kind) (header, error) {
+	if encoded.Kind() != '{' {
+		return header{}, errNotObjects
+	}
+	head, err := readHeader(encoded)
+	if head.Kind == "" {
+		head.Kind = ofList
+	}
+	if err != nil || head.Kind != "" {
+		return head, err
+	}
+
+	var shape struct {
+		Spec struct {
+			Containers jsontext.Value `json:"containers"`
+		} `json:"spec"`
+		Status struct {
+			Allocatable jsontext.Value `json:"allocatable"`
+			NodeInfo    jsontext.Value `json:"nodeInfo"`
+		} `json:"status"`
+	}
+	switch err := json.Unmarshal(encoded, &shape, leniently); {
+	case err != nil:
+		return head, decode.Explain(err)
+	case shape.Spec.Containers != nil:
+		head.Kind = podKind
+	case shape.Status.Allocatable != nil || shape.Status.NodeInfo != nil:
+		head.Kind = nodeKind
+	default:
+		return head, errNoKind
+	}
+	return head, nil
+}
+
+// readHeader stops as soon as it can, which for kubectl's output is after two fields.
+func readHeader(encoded jsontext.Value) (head header, err error) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(encoded), leniently)
+	_, err = decoder.ReadToken()
+	for err == nil && (head.Kind == "" || head.APIVersion == "") && decoder.PeekKind() != '}' {
+		var name jsontext.Token
+		if name, err = decoder.ReadToken(); err != nil {
+			break
+		}
+		switch name.String() {
+		case "kind":
+			err = json.UnmarshalDecode(decoder, &head.Kind)
+		case "apiVersion":
+			err = json.UnmarshalDecode(decoder, &head.APIVersion)
+		default:
+			err = decoder.SkipValue()
+		}
+	}
+	return head, decode.Explain(err)
+}

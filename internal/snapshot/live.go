@@ -1,0 +1,190 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/kube"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/state"
+	"github.com/bufferkeeper/buffer-keeper/policy"
+	"github.com/bufferkeeper/buffer-keeper/utilization"
+)
+
+// Freshness is how old the parts of a view may be. The zero value takes what the watches have.
+type Freshness struct {
+	StateSince, ClusterSince time.Time
+}
+
+// Live reads a running cluster. Its methods must not overlap.
+type Live struct {
+	client *kube.Client
+	tables *tables
+	span   time.Duration
+
+	pods, nodes, state, buffers *mirror
+	storage                     []*mirror
+	references                  map[plan.Ref]reference
+
+	// ownNodeWrite is the version of our last write to a node, until the mirror has it.
+	ownNodeWrite     string
+	bufferAPIMissing time.Time
+}
+
+type reference struct {
+	*mirror
+	table *workloadTable
+}
+
+// NewLive keeps watches open between reads that come at the given interval, until Close.
+// With an interval of zero it opens none.
+func NewLive(client *kube.Client, scope Scope, interval time.Duration) *Live {
+	t := newTables(scope)
+	l := &Live{client: client, tables: t, references: map[plan.Ref]reference{}}
+	if interval > 0 {
+		// A watch that stalls is noticed when it should end, so within about two passes.
+		l.span = min(max(2*interval, 5*time.Second), time.Minute)
+	}
+	l.pods, l.nodes = l.mirror(t.pods, "", ""), l.mirror(t.nodes, "", "")
+	l.state = l.mirror(t.state, scope.Namespace, state.Name)
+	l.buffers = &mirror{source: custom{client, BufferResource}, sink: t.buffers, span: l.span}
+	if scope.VolumeLimits {
+		for _, sink := range []sink{t.claims, t.volumes, t.classes, t.limits, t.attachments} {
+			l.storage = append(l.storage, l.mirror(sink, "", ""))
+		}
+	}
+	return l
+}
+
+func (l *Live) mirror(sink sink, namespace, name string) *mirror {
+	return &mirror{source: builtIn{l.client, sink, namespace, name}, sink: sink, span: l.span}
+}
+
+// Read fails unless it has all nodes and all pods. Whatever else it lacks is a gap in the view.
+func (l *Live) Read(ctx context.Context, p *policy.Policy, fresh Freshness) (*View, error) {
+	// Pods come first, so that no pod's node is newer than the view.
+	if err := l.pods.sync(ctx, fresh.ClusterSince); err != nil {
+		return nil, err
+	}
+	if err := l.syncNodes(ctx, fresh.ClusterSince); err != nil {
+		return nil, err
+	}
+	view := &View{}
+	for _, m := range l.storage {
+		if err := m.sync(ctx, fresh.ClusterSince); err != nil {
+			view.Gaps = append(view.Gaps, err)
+		}
+	}
+	if l.tables.CapacityBuffers {
+		l.readBuffers(ctx, view, fresh.ClusterSince)
+	}
+	view.Workloads = l.lookUp(ctx, plan.References(p, view.Buffers), fresh.ClusterSince)
+
+	// The state comes last, so that as little time as can be lies between the pause switch and a write.
+	if err := l.state.sync(ctx, fresh.StateSince); err != nil {
+		view.Gaps = append(view.Gaps, err)
+	}
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	l.tables.fill(view)
+	view.Time, view.Confirmed = l.client.Now(), Freshness{time.Now(), time.Now()}
+	for _, m := range l.mirrors() {
+		confirmed := &view.Confirmed.ClusterSince
+		if m == l.state {
+			confirmed = &view.Confirmed.StateSince
+		}
+		if m.follower != nil && m.confirmed.Before(*confirmed) {
+			*confirmed = m.confirmed
+		}
+		if m.refusal != nil {
+			view.warn(WatchRefused, m.sink.resource().Resource, fmt.Sprintf("%v; until that right is granted, every pass lists them all", m.refusal))
+		}
+	}
+	return view, nil
+}
+
+// AwaitNodes makes the next view include a write of ours, at that resource version.
+func (l *Live) AwaitNodes(version string) { l.ownNodeWrite = version }
+
+func (l *Live) syncNodes(ctx context.Context, notBefore time.Time) error {
+	if l.ownNodeWrite != "" {
+		if err := l.nodes.reach(ctx, l.ownNodeWrite); err != nil {
+			return err
+		}
+		l.ownNodeWrite = ""
+	}
+	return l.nodes.sync(ctx, notBefore)
+}
+
+func (l *Live) readBuffers(ctx context.Context, view *View, notBefore time.Time) {
+	// A missing API cannot be watched. It is asked for as often as a watch would be renewed.
+	if time.Since(l.bufferAPIMissing) >= l.span {
+		err := l.buffers.sync(ctx, notBefore)
+		if !apierrors.IsNotFound(err) {
+			if view.Buffers = l.tables.ourBuffers(); err != nil {
+				view.Gaps = append(view.Gaps, err)
+			}
+			return
+		}
+		l.bufferAPIMissing = time.Now()
+	}
+	view.warn(NoBufferAPI, "", fmt.Sprintf("the cluster does not serve CapacityBuffer in %s: install the autoscaler's CRD, or turn the gate CapacityBuffers off", BufferResource.GroupVersion()))
+}
+
+// lookUp follows each object by name, so the other workloads of the cluster cost nothing.
+func (l *Live) lookUp(ctx context.Context, refs []plan.Ref, notBefore time.Time) map[plan.Ref]plan.Lookup {
+	lookups := make(map[plan.Ref]plan.Lookup, len(refs))
+	for _, ref := range refs {
+		followed, known := l.references[ref]
+		if !known {
+			table := workloadKinds[ref.Kind]()
+			followed = reference{l.mirror(table, ref.Namespace, ref.Name), table}
+			l.references[ref] = followed
+		}
+		if err := followed.sync(ctx, notBefore); err != nil {
+			lookups[ref] = plan.Lookup{Err: err}
+		} else {
+			lookups[ref] = plan.Lookup{Workload: followed.table.get(ref.Namespace, ref.Name)}
+		}
+	}
+	maps.DeleteFunc(l.references, func(ref plan.Ref, followed reference) bool {
+		_, wanted := lookups[ref]
+		if !wanted {
+			followed.stop()
+		}
+		return !wanted
+	})
+	return lookups
+}
+
+func (l *Live) mirrors() []*mirror {
+	mirrors := append([]*mirror{l.pods, l.nodes, l.state, l.buffers}, l.storage...)
+	byName := func(a, b plan.Ref) int { return strings.Compare(a.String(), b.String()) }
+	for _, ref := range slices.SortedFunc(maps.Keys(l.references), byName) {
+		mirrors = append(mirrors, l.references[ref].mirror)
+	}
+	return mirrors
+}
+
+// Close ends the watches.
+func (l *Live) Close() {
+	for _, m := range l.mirrors() {
+		m.stop()
+	}
+}
+
+// Nodes lists all nodes once.
+func Nodes(ctx context.Context, client *kube.Client) ([]*utilization.Node, error) {
+	l := NewLive(client, Scope{}, 0)
+	if err := l.nodes.list(ctx); err != nil {
+		return nil, err
+	}
+	return l.tables.nodes.records(), nil
+}

@@ -1,0 +1,132 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/klog/v2"
+)
+
+const (
+	pageSize = 500
+	// A list whose page token expires starts over. Asking for it whole, as an informer does, would not fit in memory.
+	listAttempts = 3
+	longestWait  = 5 * time.Second
+)
+
+// mirror keeps a table equal to a resource on the server. Unlike an informer it never holds
+// a whole list, and it can prove that it is current. Its methods must not overlap.
+type mirror struct {
+	source source
+	sink   sink
+	// span is how long one watch lasts. With none, the mirror lists and does not watch.
+	span time.Duration
+
+	// follower is nil until a list has succeeded, and after one has failed.
+	follower *follower
+	// confirmed is when the table was last known to be current.
+	confirmed time.Time
+	listTook  time.Duration
+	onePage   bool
+	// refusal is the server's answer to the last watch, if a right is missing.
+	refusal error
+}
+
+// sync leaves the table whole, and no older than notBefore.
+func (m *mirror) sync(ctx context.Context, notBefore time.Time) error {
+	if m.follower == nil {
+		return m.list(ctx)
+	}
+	_, trouble := m.follower.progress()
+	if m.refusal = nil; apierrors.IsForbidden(trouble) {
+		m.refusal = trouble
+	}
+	switch {
+	case trouble != nil:
+		klog.V(1).InfoS("Listing again", "resource", m.sink.resource().Resource, "cause", trouble)
+		return m.list(ctx)
+	case !m.confirmed.Before(notBefore):
+		return nil
+	case m.onePage:
+		return m.list(ctx)
+	}
+
+	// A list that names no version is answered at the newest. Once the watch is there, nothing is missing.
+	asked := time.Now()
+	newest, err := m.source.list(ctx, metav1.ListOptions{Limit: 1}, func(metav1.Object) {})
+	if err != nil {
+		m.stop()
+		return m.listError(err)
+	}
+	m.confirmed = asked
+	return m.reach(ctx, newest.ResourceVersion)
+}
+
+// reach waits for the watch to pass a version, but no longer than a list would take.
+// The version may belong to another resource, and then no event need ever come.
+func (m *mirror) reach(ctx context.Context, version string) error {
+	if m.follower == nil {
+		return m.list(ctx)
+	}
+	err := wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, min(m.listTook, m.span, longestWait), true, func(context.Context) (bool, error) {
+		reached, _ := m.follower.progress()
+		order, err := resourceversion.CompareResourceVersion(reached, version)
+		return order >= 0, err
+	})
+	if err != nil {
+		return m.list(ctx)
+	}
+	return nil
+}
+
+func (m *mirror) list(ctx context.Context) error {
+	m.stop()
+	for attempt := 1; ; attempt++ {
+		began := time.Now()
+		version, err := m.listPages(ctx)
+		if err == nil {
+			m.confirmed, m.listTook = began, time.Since(began)
+			m.follower = follow(m.source, m.sink, version, m.span)
+			return nil
+		}
+		if !apierrors.IsResourceExpired(err) || attempt == listAttempts {
+			return m.listError(err)
+		}
+	}
+}
+
+func (m *mirror) listPages(ctx context.Context) (version string, err error) {
+	m.sink.mark()
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		page, err := m.source.list(ctx, options, m.sink.put)
+		switch {
+		case err != nil:
+			return "", err
+		case page.ResourceVersion == "":
+			// An empty answer of a gateway must not pass for an empty cluster.
+			return "", errors.New("the answer is not a list")
+		case page.Continue == "":
+			m.sink.sweep()
+			m.onePage = options.Continue == ""
+			return page.ResourceVersion, nil
+		}
+		options.Continue = page.Continue
+	}
+}
+
+func (m *mirror) listError(err error) error {
+	return fmt.Errorf("cannot list %s: %w", m.sink.resource().Resource, err)
+}
+
+func (m *mirror) stop() {
+	if m.follower != nil {
+		m.follower.stop()
+		m.follower = nil
+	}
+}

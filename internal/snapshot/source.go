@@ -1,0 +1,76 @@
+package snapshot
+
+import (
+	"context"
+	"path"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/kube"
+)
+
+// source is one resource on the API server.
+type source interface {
+	// list hands over the objects of one page.
+	list(ctx context.Context, options metav1.ListOptions, each func(metav1.Object)) (metav1.ListMeta, error)
+	watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error)
+}
+
+// builtIn is a resource that the server can send as protobuf. With a name, it is that one object.
+type builtIn struct {
+	client          *kube.Client
+	sink            sink
+	namespace, name string
+}
+
+func (b builtIn) request(api kube.API, options metav1.ListOptions) *rest.Request {
+	gvr, root := b.sink.resource(), "/apis"
+	if gvr.Group == "" {
+		root = "/api"
+	}
+	if b.name != "" {
+		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, b.name).String()
+	}
+	return api.RESTClient().Get().UseProtobufAsDefault().
+		AbsPath(path.Join(root, gvr.Group, gvr.Version)).
+		NamespaceIfScoped(b.namespace, b.namespace != "").
+		Resource(gvr.Resource).
+		VersionedParams(&options, scheme.ParameterCodec)
+}
+
+func (b builtIn) list(ctx context.Context, options metav1.ListOptions, each func(metav1.Object)) (metav1.ListMeta, error) {
+	page := &page{blank: b.sink.blank, each: each}
+	err := b.request(b.client.API, options).Do(ctx).Into(page)
+	return page.meta, err
+}
+
+func (b builtIn) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	options.Watch = true
+	return b.request(b.client.Streaming, options).Watch(ctx)
+}
+
+// custom is a resource of a CustomResourceDefinition, in all namespaces.
+type custom struct {
+	client *kube.Client
+	gvr    schema.GroupVersionResource
+}
+
+func (c custom) list(ctx context.Context, options metav1.ListOptions, each func(metav1.Object)) (metav1.ListMeta, error) {
+	list, err := c.client.Custom.Resource(c.gvr).List(ctx, options)
+	if err != nil {
+		return metav1.ListMeta{}, err
+	}
+	for i := range list.Items {
+		each(&list.Items[i])
+	}
+	return metav1.ListMeta{ResourceVersion: list.GetResourceVersion(), Continue: list.GetContinue()}, nil
+}
+
+func (c custom) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	return c.client.Streaming.Custom.Resource(c.gvr).Watch(ctx, options)
+}

@@ -1,0 +1,63 @@
+package snapshot
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/fit"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+)
+
+type workloadTable = table[*plan.Workload]
+
+// workloadKinds makes a table for each kind that a slot can refer to.
+var workloadKinds = map[plan.Kind]func() *workloadTable{
+	plan.PodTemplate: func() *workloadTable {
+		return newTable(corev1.SchemeGroupVersion.WithResource("podtemplates"), func(t *corev1.PodTemplate) *plan.Workload {
+			return newWorkload(t, &t.Template, new(int32(0)))
+		})
+	},
+	plan.Deployment: func() *workloadTable {
+		return newTable(appsv1.SchemeGroupVersion.WithResource("deployments"), func(d *appsv1.Deployment) *plan.Workload {
+			return newWorkload(d, &d.Spec.Template, d.Spec.Replicas)
+		})
+	},
+	plan.ReplicaSet: func() *workloadTable {
+		return newTable(appsv1.SchemeGroupVersion.WithResource("replicasets"), func(r *appsv1.ReplicaSet) *plan.Workload {
+			return newWorkload(r, &r.Spec.Template, r.Spec.Replicas)
+		})
+	},
+	plan.StatefulSet: func() *workloadTable {
+		return newTable(appsv1.SchemeGroupVersion.WithResource("statefulsets"), func(s *appsv1.StatefulSet) *plan.Workload {
+			return newWorkload(s, withClaimedVolumes(s), s.Spec.Replicas)
+		})
+	},
+	plan.Job: func() *workloadTable {
+		return newTable(batchv1.SchemeGroupVersion.WithResource("jobs"), func(j *batchv1.Job) *plan.Workload {
+			return newWorkload(j, &j.Spec.Template, j.Spec.Parallelism)
+		})
+	},
+}
+
+func newWorkload(object metav1.Object, template *corev1.PodTemplateSpec, replicas *int32) *plan.Workload {
+	return &plan.Workload{Template: fit.Trim(template), Replicas: ptr.Deref(replicas, 1), Generation: object.GetGeneration()}
+}
+
+// withClaimedVolumes shows each claim template as an ephemeral volume: one of its own for every pod.
+func withClaimedVolumes(set *appsv1.StatefulSet) *corev1.PodTemplateSpec {
+	template := set.Spec.Template.DeepCopy()
+	for _, claim := range set.Spec.VolumeClaimTemplates {
+		others := slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == claim.Name })
+		template.Spec.Volumes = append(others, corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{
+			Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{
+				Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: claim.Spec.StorageClassName},
+			}},
+		}})
+	}
+	return template
+}

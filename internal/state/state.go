@@ -1,0 +1,68 @@
+// Package state is the stored format of what outlives the process.
+package state
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+)
+
+// The ConfigMap and its keys. The switch stands apart, so that it works while the rest is damaged.
+const (
+	Name      = "buffer-keeper-state"
+	PausedKey = "paused"
+	DataKey   = "state.json"
+)
+
+const version = 1
+
+type document struct {
+	Version int `json:"version"`
+	plan.State
+}
+
+// Decode returns the pause switch even with an error. A nil ConfigMap is a fresh start.
+func Decode(configMap *corev1.ConfigMap) (plan.State, error) {
+	if configMap == nil {
+		return plan.State{}, nil
+	}
+	state, err := decodeData(configMap.Data[DataKey])
+	if text := strings.TrimSpace(configMap.Data[PausedKey]); text != "" {
+		var notBool error
+		if state.Paused, notBool = strconv.ParseBool(text); notBool != nil {
+			err = fmt.Errorf("has %s: %.40q: run pause or resume", PausedKey, text)
+		}
+	}
+	if err != nil {
+		return state, fmt.Errorf("ConfigMap %s/%s %w", configMap.Namespace, Name, err)
+	}
+	return state, nil
+}
+
+func decodeData(data string) (plan.State, error) {
+	if data == "" {
+		return plan.State{}, nil
+	}
+	var stored document
+	err := json.Unmarshal([]byte(data), &stored)
+	switch {
+	case stored.Version > version:
+		return plan.State{}, fmt.Errorf("has format version %d, and this release reads %d: upgrade, or delete it to start afresh", stored.Version, version)
+	case err != nil:
+		return plan.State{}, fmt.Errorf("is damaged (%w): delete it to start afresh", err)
+	case stored.Version != version:
+		return plan.State{}, fmt.Errorf("is damaged (%s has no version): delete it to start afresh", DataKey)
+	}
+	return stored.State, nil
+}
+
+// Encode returns the value of DataKey. Equal states give equal text.
+func Encode(state plan.State) (string, error) {
+	data, err := json.Marshal(document{version, state})
+	return string(data), err
+}
