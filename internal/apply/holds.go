@@ -1,0 +1,103 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/utilization"
+)
+
+const (
+	// Enough for the rate limit, not the server's latency, to set the pace.
+	parallelWrites = 8
+	// After so many failures in a group the cause is not one node, and the rest wait for the next pass.
+	failuresPerGroup = 10
+)
+
+// hold returns the groups that lack a hold which the plan counts on.
+func (a *Applier) hold(ctx context.Context, nodes []plan.Node, out *Outcome) (unheld sets.Set[string]) {
+	unheld, now := sets.New[string](), time.Now()
+	var due []plan.Node
+	for _, node := range nodes {
+		if node.Hold() == utilization.HeldByUs || a.resisting.mayWrite(node.UID, now) {
+			due = append(due, node)
+			continue
+		}
+		unheld.Insert(node.Group)
+	}
+	for _, result := range a.writeNodes(ctx, due, holdIfFree, out) {
+		if !result.holds {
+			unheld.Insert(result.Group)
+		}
+		switch {
+		case isRefusal(result.err):
+			a.resisting.refused[result.Name] = now
+			out.warn(HoldRefused, result.Group, fmt.Sprintf("node %s of group %s refuses a hold, so others are preferred: %v", result.Name, result.Group, result.err))
+		case result.Action == plan.Hold && result.Hold() != utilization.HeldByUs && !a.dryRun:
+			a.resisting.wrote(result.UID, now)
+		}
+	}
+	for _, node := range nodes {
+		if a.resisting.contested(node.UID) {
+			out.warn(HoldErased, node.Group, fmt.Sprintf("something keeps erasing the hold on node %s of group %s, so it is written ever more slowly: exempt %s and %s in that controller",
+				node.Name, node.Group, utilization.ScaleDownDisabledAnnotation, utilization.HeldAnnotation))
+		}
+	}
+	return unheld
+}
+
+// isRefusal is true for the answers of admission, which a retry would get again.
+func isRefusal(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+}
+
+func (a *Applier) release(ctx context.Context, nodes []plan.Node, out *Outcome) {
+	for _, result := range a.writeNodes(ctx, nodes, ifUnchanged, out) {
+		if result.Action == plan.Release {
+			delete(a.resisting.rewrites, result.UID)
+		}
+	}
+}
+
+// writeNodes returns a result for every node, in their order.
+func (a *Applier) writeNodes(ctx context.Context, nodes []plan.Node, again rethink, out *Outcome) []written {
+	results := make([]written, len(nodes))
+	for i, node := range nodes {
+		results[i].Node, results[i].Action = node, ""
+	}
+	var mu sync.Mutex
+	failures := map[string]int{}
+	workqueue.ParallelizeUntil(ctx, parallelWrites, len(nodes), func(i int) {
+		mu.Lock()
+		hopeless := failures[nodes[i].Group] >= failuresPerGroup
+		mu.Unlock()
+		if hopeless {
+			return
+		}
+		if results[i] = a.writeNode(ctx, nodes[i], again); results[i].err != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			failures[nodes[i].Group]++
+		}
+	})
+
+	for _, result := range results {
+		if result.err != nil {
+			out.Errors = append(out.Errors, fmt.Errorf("cannot patch node %s: %w", result.Name, result.err))
+		} else if result.Action != "" {
+			out.Nodes = append(out.Nodes, result.Node)
+		}
+		if order, _ := resourceversion.CompareResourceVersion(result.version, out.NodeVersion); order > 0 || out.NodeVersion == "" {
+			out.NodeVersion = result.version
+		}
+	}
+	return results
+}

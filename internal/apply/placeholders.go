@@ -1,0 +1,60 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/kube"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+)
+
+// placeholders makes no new one while an old one is left, which would buy a node too many.
+func (a *Applier) placeholders(ctx context.Context, remove []string, create []*corev1.Pod, out *Outcome) {
+	if a.deletePlaceholders(ctx, remove, out) {
+		a.createPlaceholders(ctx, create, out)
+	}
+}
+
+func (a *Applier) deletePlaceholders(ctx context.Context, names []string, out *Outcome) (all bool) {
+	all = true
+	for _, name := range names {
+		var err error
+		if !a.dryRun {
+			err = a.client.Pods(a.namespace).Delete(ctx, name, *metav1.NewDeleteOptions(0))
+		}
+		if err == nil {
+			out.Deleted = append(out.Deleted, name)
+		} else if !apierrors.IsNotFound(err) {
+			out.Errors, all = append(out.Errors, fmt.Errorf("cannot delete placeholder %s: %w", name, err)), false
+		}
+	}
+	return all
+}
+
+func (a *Applier) createPlaceholders(ctx context.Context, pods []*corev1.Pod, out *Outcome) {
+	failed := sets.New[string]()
+	for _, pod := range pods {
+		group := pod.Annotations[plan.GroupAnnotation]
+		if failed.Has(group) {
+			continue
+		}
+		var err error
+		if !a.dryRun {
+			_, err = a.client.Pods(a.namespace).Create(ctx, pod, metav1.CreateOptions{FieldManager: kube.Component})
+		}
+		if err == nil {
+			out.Created = append(out.Created, pod.Name)
+		} else if !apierrors.IsAlreadyExists(err) {
+			failed.Insert(group)
+			out.Errors = append(out.Errors, fmt.Errorf("cannot create a placeholder for group %s: %w", group, err))
+		}
+		if isRefusal(err) {
+			out.warn(PlaceholderRefused, group, fmt.Sprintf("group %s cannot order nodes, as its placeholder is refused: %v", group, err))
+		}
+	}
+}
