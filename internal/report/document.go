@@ -1,0 +1,153 @@
+// Package report shows a plan and a pass: as tables, JSON, logs, metrics, events and status.
+package report
+
+import (
+	"math"
+	"math/big"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/utilization"
+)
+
+// Document is a plan for people and programs. Its JSON is public: add fields, never change them.
+// Amounts are in cores, bytes or pieces.
+type Document struct {
+	Time     time.Time      `json:"time"`
+	Paused   bool           `json:"paused"`
+	Groups   []Group        `json:"groups"`
+	Nodes    []Node         `json:"nodes,omitempty"`
+	Buffers  []Buffer       `json:"capacityBuffers,omitempty"`
+	Warnings []plan.Warning `json:"warnings"`
+}
+
+// Group is one node group.
+type Group struct {
+	Name    string      `json:"name"`
+	Result  plan.Result `json:"result"`
+	Message string      `json:"message,omitempty"`
+	Short   bool        `json:"short"`
+
+	Nodes        map[utilization.State]int `json:"nodes"`
+	Kept         int                       `json:"kept"`
+	Held         int                       `json:"held"`
+	Hold         []string                  `json:"hold,omitzero"`
+	AddNodes     int                       `json:"addNodes"`
+	Placeholders int                       `json:"placeholders"`
+
+	Resources  []Resource                      `json:"resources"`
+	Slots      []plan.SlotCount                `json:"slots,omitempty"`
+	LargestPod map[corev1.ResourceName]float64 `json:"largestPod"`
+
+	ExtraNodes       int            `json:"extraNodes"`
+	ExtraNodesByType map[string]int `json:"extraNodesByInstanceType,omitempty"`
+	ExtraCostPerHour *float64       `json:"extraCostPerHour,omitempty"`
+}
+
+// Resource is one resource of a group. Buffer, Stranded and Removable add up to FreeNow.
+type Resource struct {
+	Name      corev1.ResourceName `json:"name"`
+	FreeNow   float64             `json:"freeNow"`
+	FreeAfter float64             `json:"freeAfter"`
+	Target    float64             `json:"target"`
+	Shortfall float64             `json:"shortfall"`
+	Buffer    float64             `json:"buffer"`
+	Stranded  float64             `json:"stranded"`
+	Removable float64             `json:"removable"`
+}
+
+// Node is one node. It has a state and a utilization only if it is in a group.
+type Node struct {
+	Name        string            `json:"name"`
+	Group       string            `json:"group,omitempty"`
+	State       utilization.State `json:"state,omitempty"`
+	Utilization float64           `json:"utilization"`
+	Kept        bool              `json:"kept"`
+	Held        bool              `json:"held"`
+	Action      plan.Action       `json:"action,omitempty"`
+	Reason      plan.Reason       `json:"reason"`
+}
+
+// Buffer is one CapacityBuffer.
+type Buffer struct {
+	Namespace string            `json:"namespace"`
+	Name      string            `json:"name"`
+	Group     string            `json:"group,omitempty"`
+	Wanted    int64             `json:"wanted"`
+	Reason    plan.BufferReason `json:"reason"`
+	Message   string            `json:"message"`
+}
+
+// Summarize leaves out what grows with the number of nodes. Of warnings that say the same, the first counts.
+func Summarize(p *plan.Plan, more []plan.Warning) *Document {
+	doc := &Document{Time: p.Time.Truncate(time.Second), Paused: p.Paused, Groups: []Group{}, Warnings: []plan.Warning{}}
+	for i := range p.Groups {
+		doc.Groups = append(doc.Groups, newGroup(&p.Groups[i]))
+	}
+	for _, b := range p.Buffers {
+		doc.Buffers = append(doc.Buffers, Buffer{b.Namespace, b.Name, b.Group, b.Wanted, b.Reason, b.Message})
+	}
+	for _, warning := range slices.Concat(more, p.Warnings) {
+		if !doc.warnsOf(warning) {
+			doc.Warnings = append(doc.Warnings, warning)
+		}
+	}
+	return doc
+}
+
+// Describe is the whole plan.
+func Describe(p *plan.Plan, more []plan.Warning) *Document {
+	doc := Summarize(p, more)
+	for i := range p.Groups {
+		doc.Groups[i].Hold = p.Groups[i].Hold
+	}
+	for _, n := range p.Nodes {
+		node := Node{Name: n.Name, Group: n.Group, Kept: n.Kept, Held: n.Held, Action: n.Action, Reason: n.Reason}
+		if n.Member != nil {
+			node.State, node.Utilization = n.Member.State, n.Member.Utilization
+		}
+		doc.Nodes = append(doc.Nodes, node)
+	}
+	return doc
+}
+
+func newGroup(g *plan.Group) Group {
+	group := Group{
+		Name: g.Name, Result: g.Result, Message: g.Message, Short: g.Short,
+		Nodes: map[utilization.State]int{}, Kept: g.Kept, Held: len(g.Hold), AddNodes: g.AddNodes, Placeholders: g.Placeholders,
+		Slots: g.Slots, LargestPod: map[corev1.ResourceName]float64{},
+		ExtraNodes: g.Extra(), ExtraNodesByType: g.ExtraNodes,
+	}
+	for _, state := range []utilization.State{utilization.Ready, utilization.Starting, utilization.Leaving, utilization.Broken} {
+		group.Nodes[state] = g.Nodes[state]
+	}
+	for _, a := range g.Amounts {
+		base := func(amount *big.Int) float64 { return plan.InBaseUnits(a.Resource, amount) }
+		group.Resources = append(group.Resources, Resource{
+			a.Resource, base(a.FreeNow), base(a.FreeAfter), base(a.Target), base(a.Shortfall), base(a.Buffer), base(a.Stranded), base(a.Removable),
+		})
+	}
+	for name, amount := range g.LargestPod.All() {
+		group.LargestPod[name] = plan.InBaseUnits(name, big.NewInt(amount))
+	}
+	if price := g.PricePerNodeHour; price != nil {
+		// To a millionth, so that three nodes at 0.1 cost 0.3.
+		group.ExtraCostPerHour = new(math.Round(*price*float64(group.ExtraNodes)*1e6) / 1e6)
+	}
+	return group
+}
+
+func (d *Document) warnsOf(w plan.Warning) bool {
+	return slices.ContainsFunc(d.Warnings, func(have plan.Warning) bool { return have.Reason == w.Reason && have.Subject == w.Subject })
+}
+
+// group returns the zero Group if there is none of that name.
+func (d *Document) group(name string) Group {
+	if i := slices.IndexFunc(d.Groups, func(g Group) bool { return g.Name == name }); i >= 0 {
+		return d.Groups[i]
+	}
+	return Group{}
+}

@@ -1,0 +1,66 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	recordutil "k8s.io/client-go/tools/record/util"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/kube"
+)
+
+// A group that hovers at its target would else raise an event every other pass.
+const repeatAfter = 10 * time.Minute
+
+// eventWriter writes at once, unlike client-go's recorder, which would lose the events of a single pass at exit.
+type eventWriter struct {
+	client *kube.Client
+	said   map[string]time.Time
+}
+
+// write gives up at the first failure: events are not worth holding up the next pass for.
+func (e eventWriter) write(ctx context.Context, news []notice) error {
+	maps.DeleteFunc(e.said, func(_ string, at time.Time) bool { return time.Since(at) > repeatAfter })
+	for _, n := range news {
+		if _, repeat := e.said[n.topic]; repeat || n.logOnly {
+			continue
+		}
+		event := newEvent(n, e.client.Now())
+		_, err := e.client.Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{FieldManager: kube.Component})
+		if err != nil && !apierrors.IsNotFound(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+			return fmt.Errorf("cannot create events: %w", err)
+		}
+		if n.topic != "" {
+			e.said[n.topic] = time.Now()
+		}
+	}
+	return nil
+}
+
+func newEvent(n notice, now time.Time) *corev1.Event {
+	eventType := corev1.EventTypeNormal
+	if n.trouble {
+		eventType = corev1.EventTypeWarning
+	}
+	return &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:      recordutil.GenerateEventName(n.about.Name, now.UnixNano()),
+			Namespace: cmp.Or(n.about.Namespace, metav1.NamespaceDefault),
+		},
+		InvolvedObject:      n.about,
+		Type:                eventType,
+		Reason:              n.reason,
+		Message:             fmt.Sprintf("%.1000s", Printable(n.message)),
+		Source:              corev1.EventSource{Component: kube.Component},
+		ReportingController: kube.Component,
+		FirstTimestamp:      metav1.NewTime(now),
+		LastTimestamp:       metav1.NewTime(now),
+		Count:               1,
+	}
+}

@@ -1,0 +1,95 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+)
+
+// A first pass may hold thousands of nodes, and events share the rate limit with holds.
+const nodeEventsPerPass = 100
+
+const placeholderCreated = "PlaceholderCreated"
+
+// notice is one thing that has changed. Each is logged, and most become an event.
+type notice struct {
+	about   corev1.ObjectReference
+	reason  string
+	message string
+	trouble bool
+	logOnly bool
+	// topic, if set, is what a repeat is known by.
+	topic string
+}
+
+var troubles = []plan.Result{plan.Short, plan.BackingOff, plan.AtCeiling, plan.Fragmented, plan.OutOfReach}
+
+// writeNews tells what a pass wrote.
+func writeNews(pass *Pass, keeper corev1.ObjectReference) (news []notice) {
+	for i, node := range pass.Outcome.Nodes {
+		n := notice{
+			about:   corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID},
+			logOnly: i >= nodeEventsPerPass,
+		}
+		switch node.Action {
+		case plan.Hold:
+			n.reason, n.message = "BufferHeld", fmt.Sprintf("Holding node %s for group %s: %s", node.Name, node.Group, node.Reason)
+		case plan.Release:
+			n.reason, n.message = "BufferReleased", fmt.Sprintf("Releasing node %s: %s", node.Name, node.Reason)
+		case plan.Unmark:
+			n.reason, n.message, n.logOnly = "Unmarked", fmt.Sprintf("Dropping our marker from node %s: %s", node.Name, node.Reason), true
+		}
+		news = append(news, n)
+	}
+	for _, order := range pass.Outcome.Orders {
+		news = append(news, notice{
+			about:   keeper,
+			reason:  "Order" + string(order.Outcome),
+			message: fmt.Sprintf("Order of group %s: %s", order.Group, order.Outcome),
+			trouble: !slices.Contains([]plan.OrderOutcome{plan.Placed, plan.Succeeded, plan.NotNeeded}, order.Outcome),
+		})
+	}
+	for _, name := range pass.Outcome.Deleted {
+		news = append(news, notice{reason: "PlaceholderDeleted", message: "Deleting " + name, logOnly: true})
+	}
+	for _, name := range pass.Outcome.Created {
+		news = append(news, notice{reason: placeholderCreated, message: "Creating " + name, logOnly: true})
+	}
+	return news
+}
+
+// statusNews tells how a status differs from the one before.
+func statusNews(before, now Status, keeper corev1.ObjectReference) (news []notice) {
+	add := func(reason, subject, message string, trouble, logOnly bool) {
+		news = append(news, notice{keeper, reason, message, trouble, logOnly, reason + " " + subject})
+	}
+	if now.Error != "" && (now.Result != before.Result || now.Error != before.Error) {
+		add(string(now.Result), "", "The pass failed: "+now.Error, true, now.Result == before.Result)
+	} else if now.Result != before.Result {
+		add(string(now.Result), "", "Pass result: "+string(now.Result), false, true)
+	}
+
+	last, doc := cmp.Or(before.Plan, &Document{}), cmp.Or(now.Plan, &Document{})
+	for _, warning := range doc.Warnings {
+		// A second bad edit of the policy deserves its own answer.
+		if !last.warnsOf(warning) || warning.Reason == PolicyRejected && !slices.Contains(last.Warnings, warning) {
+			add(string(warning.Reason), warning.Subject, warning.Message, true, false)
+		}
+	}
+	for _, g := range doc.Groups {
+		if g.Result == last.group(g.Name).Result {
+			continue
+		}
+		message := fmt.Sprintf("Group %s: %s", g.Name, g.Result)
+		if g.Message != "" {
+			message += ": " + g.Message
+		}
+		trouble := slices.Contains(troubles, g.Result)
+		add(string(g.Result), g.Name, message, trouble, !trouble)
+	}
+	return news
+}

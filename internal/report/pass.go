@@ -1,0 +1,86 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/apply"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
+)
+
+// PassResult is the one word for how a pass went.
+type PassResult string
+
+// The results of a pass. The first two are successes.
+const (
+	Succeeded PassResult = "Succeeded"
+	Paused    PassResult = "Paused"
+	// Incomplete: a part of the view was missing, so nothing was released or ordered.
+	Incomplete  PassResult = "Incomplete"
+	ReadFailed  PassResult = "ReadFailed"
+	WriteFailed PassResult = "WriteFailed"
+)
+
+var passResults = []PassResult{Succeeded, Paused, Incomplete, ReadFailed, WriteFailed}
+
+// PolicyRejected is the warning while the last good policy stands in for the file.
+const PolicyRejected plan.WarningReason = "PolicyRejected"
+
+const errorsShown = 3
+
+// Pass is all that one pass saw and did.
+type Pass struct {
+	Took      time.Duration
+	PolicyErr error
+	ReadErr   error
+	// View and Plan are nil if the cluster could not be read.
+	View    *snapshot.View
+	Plan    *plan.Plan
+	Outcome apply.Outcome
+}
+
+// Result sums the pass up.
+func (p *Pass) Result() PassResult {
+	switch {
+	case p.ReadErr != nil:
+		return ReadFailed
+	case len(p.Outcome.Errors) > 0:
+		return WriteFailed
+	case len(p.View.Gaps) > 0:
+		return Incomplete
+	case p.Plan.Paused:
+		return Paused
+	}
+	return Succeeded
+}
+
+// Err is nil for a success.
+func (p *Pass) Err() error {
+	if p.ReadErr != nil {
+		return p.ReadErr
+	}
+	return JoinErrors(slices.Concat(p.Outcome.Errors, p.View.Gaps))
+}
+
+// JoinErrors keeps the first few, as one cause can fail thousands of nodes.
+func JoinErrors(errs []error) error {
+	if more := len(errs) - errorsShown; more > 0 {
+		errs = append(errs[:errorsShown:errorsShown], fmt.Errorf("and %d more", more))
+	}
+	return errors.Join(errs...)
+}
+
+// summarize falls back on the last plan, so that a failed read does not look like a cluster without groups.
+func (p *Pass) summarize(last *Document) *Document {
+	if p.Plan == nil {
+		return last
+	}
+	warnings := slices.Concat(p.View.Warnings, p.Outcome.Warnings)
+	if p.PolicyErr != nil {
+		warnings = append(warnings, plan.Warning{Reason: PolicyRejected, Message: fmt.Sprintf("the last good policy stays in use: %v", p.PolicyErr)})
+	}
+	return Summarize(p.Plan, warnings)
+}

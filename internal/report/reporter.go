@@ -1,0 +1,119 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/kube"
+)
+
+// Reporter tells of each pass, and is quiet while nothing changes. Its methods must not overlap.
+type Reporter struct {
+	client   *kube.Client
+	interval time.Duration
+	dryRun   bool
+	metrics  *Metrics
+	store    statusStore
+	events   eventWriter
+
+	// last is this process's last status.
+	last Status
+	// lastWrites are a dry run's, which come again in every pass.
+	lastWrites  []notice
+	lastFailure string
+}
+
+// NewReporter returns one that, in a dry run, only logs and counts.
+func NewReporter(client *kube.Client, namespace string, interval time.Duration, dryRun bool, metrics *Metrics) *Reporter {
+	return &Reporter{
+		client: client, interval: interval, dryRun: dryRun, metrics: metrics,
+		store:  statusStore{client: client, namespace: namespace},
+		events: eventWriter{client, map[string]time.Time{}},
+	}
+}
+
+// Report only logs its own failures: the buffer is kept without it.
+func (r *Reporter) Report(ctx context.Context, pass *Pass) {
+	var err error
+	before := r.last
+	if before.Result == "" && !r.dryRun {
+		// What an earlier process has raised events for is no news.
+		err = r.store.load(ctx)
+		before = r.store.stored
+	}
+	status := Status{Time: r.client.Now().UTC().Truncate(time.Second), Result: pass.Result(), Plan: pass.summarize(before.Plan)}
+	status.Interval.Duration = r.interval
+	if failure := pass.Err(); failure != nil {
+		status.Error = failure.Error()
+	}
+	r.metrics.observe(pass, status, r.dryRun)
+
+	r.logWrites(writeNews(pass, r.store.reference()))
+	if pass.Plan == nil {
+		before.Plan, r.last.Plan = status.Plan, status.Plan
+	}
+	r.log(statusNews(r.last, status, r.store.reference()))
+	r.last = status
+	if r.dryRun {
+		return
+	}
+
+	err = errors.Join(err, r.store.save(ctx, status))
+	news := statusNews(before, status, r.store.reference())
+	if pass.Plan != nil && len(pass.View.Gaps) == 0 {
+		ofBuffers, failed := reportBuffers(ctx, r.client, pass.Plan)
+		r.log(ofBuffers)
+		news, err = append(news, ofBuffers...), errors.Join(err, failed)
+	}
+	r.logFailure(errors.Join(err, r.events.write(ctx, append(news, writeNews(pass, r.store.reference())...))))
+}
+
+// Stopped records that no further pass will come.
+func (r *Reporter) Stopped(ctx context.Context) {
+	if status := r.last; status.Result != "" && !r.dryRun {
+		status.Stopped = true
+		r.logFailure(r.store.save(ctx, status))
+	}
+}
+
+func (r *Reporter) logWrites(writes []notice) {
+	if !r.dryRun {
+		r.log(writes)
+		return
+	}
+	// A dry run stores no order, so it names its placeholders anew in every pass.
+	writes = slices.DeleteFunc(writes, func(n notice) bool { return n.reason == placeholderCreated })
+	if !slices.Equal(writes, r.lastWrites) {
+		r.log(writes)
+	}
+	r.lastWrites = writes
+}
+
+func (r *Reporter) log(news []notice) {
+	for _, n := range news {
+		message := Printable(n.message)
+		if r.dryRun {
+			message = "Dry run: " + message
+		}
+		if n.trouble {
+			klog.Warning(message)
+		} else {
+			klog.Info(message)
+		}
+	}
+}
+
+func (r *Reporter) logFailure(err error) {
+	failure := ""
+	if err != nil {
+		failure = err.Error()
+	}
+	if failure != "" && failure != r.lastFailure {
+		klog.ErrorS(err, "The pass is not fully reported")
+	}
+	r.lastFailure = failure
+}

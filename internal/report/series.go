@@ -1,0 +1,98 @@
+package report
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+)
+
+const metricPrefix = "buffer_keeper_"
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(metricPrefix+name, help, labels, nil)
+}
+
+var (
+	freeMetric         = describe("free", "Free room in cores, bytes or pieces, by what it is for.", "group", "resource", "part")
+	targetMetric       = describe("target", "What should be free.", "group", "resource")
+	shortfallMetric    = describe("shortfall", "How much of the target is missing.", "group", "resource")
+	wantedMetric       = describe("slots_wanted", "Pods of a slot's shape that should fit.", "group", "slot")
+	availableMetric    = describe("slots_available", "Pods of a slot's shape that fit.", "group", "slot")
+	nodesMetric        = describe("nodes", "Nodes by state.", "group", "state")
+	keptMetric         = describe("kept_nodes", "Nodes that stay, with or without a hold.", "group")
+	heldMetric         = describe("held_nodes", "Nodes that carry our hold.", "group")
+	extraMetric        = describe("extra_nodes", "Nodes that are kept only for the buffer.", "group")
+	extraSecondsMetric = describe("extra_node_seconds_total", "Extra nodes, summed over time.", "group", "instance_type")
+	costMetric         = describe("extra_cost_per_hour", "Extra nodes times the group's price.", "group")
+	addMetric          = describe("add_nodes", "Nodes that refill wants on order.", "group")
+	placeholdersMetric = describe("placeholders", "Placeholder pods.", "group")
+	ordersMetric       = describe("orders_total", "Orders placed, and their ends.", "group", "outcome")
+	shortMetric        = describe("group_short", "1 while the group misses a target.", "group")
+	resultMetric       = describe("group_result", "1 for the group's current result, else 0.", "group", "result")
+	passesMetric       = describe("passes_total", "Passes by result.", "result")
+	successMetric      = describe("last_success_timestamp_seconds", "When a pass last succeeded, or 0.")
+	policyMetric       = describe("policy_valid", "0 while the policy file is rejected.")
+	leaderMetric       = describe("leader", "1 on the replica that runs passes.")
+)
+
+// series names and sends metrics.
+type series chan<- prometheus.Metric
+
+func (s series) group(g Group, totals groupTotals) {
+	for _, r := range g.Resources {
+		for part, free := range map[string]float64{"buffer": r.Buffer, "stranded": r.Stranded, "removable": r.Removable} {
+			s.gauge(freeMetric, free, g.Name, string(r.Name), part)
+		}
+		s.gauge(targetMetric, r.Target, g.Name, string(r.Name))
+		s.gauge(shortfallMetric, r.Shortfall, g.Name, string(r.Name))
+	}
+	for _, slot := range g.Slots {
+		s.gauge(wantedMetric, float64(slot.Wanted), g.Name, slot.Name)
+		s.gauge(availableMetric, float64(slot.Available), g.Name, slot.Name)
+	}
+	for state, nodes := range g.Nodes {
+		s.gauge(nodesMetric, float64(nodes), g.Name, string(state))
+	}
+	for desc, nodes := range map[*prometheus.Desc]int{
+		keptMetric: g.Kept, heldMetric: g.Held, extraMetric: g.ExtraNodes, addMetric: g.AddNodes, placeholdersMetric: g.Placeholders,
+	} {
+		s.gauge(desc, float64(nodes), g.Name)
+	}
+	if g.ExtraCostPerHour != nil {
+		s.gauge(costMetric, *g.ExtraCostPerHour, g.Name)
+	}
+	for instanceType, seconds := range totals.extraSeconds {
+		s.counter(extraSecondsMetric, seconds, g.Name, instanceType)
+	}
+	for _, outcome := range plan.OrderOutcomes {
+		s.counter(ordersMetric, totals.orders[outcome], g.Name, string(outcome))
+	}
+	s.flag(shortMetric, g.Short, g.Name)
+	for _, result := range plan.Results {
+		s.flag(resultMetric, g.Result == result, g.Name, string(result))
+	}
+}
+
+func (s series) gauge(desc *prometheus.Desc, value float64, labels ...string) {
+	s.send(desc, prometheus.GaugeValue, value, labels)
+}
+
+func (s series) counter(desc *prometheus.Desc, value float64, labels ...string) {
+	s.send(desc, prometheus.CounterValue, value, labels)
+}
+
+func (s series) flag(desc *prometheus.Desc, set bool, labels ...string) {
+	value := 0.0
+	if set {
+		value = 1
+	}
+	s.gauge(desc, value, labels...)
+}
+
+func (s series) send(desc *prometheus.Desc, valueType prometheus.ValueType, value float64, labels []string) {
+	metric, err := prometheus.NewConstMetric(desc, valueType, value, labels...)
+	if err != nil {
+		metric = prometheus.NewInvalidMetric(desc, err)
+	}
+	s <- metric
+}

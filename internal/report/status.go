@@ -1,0 +1,105 @@
+package report
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/kube"
+)
+
+const (
+	statusName = "buffer-keeper-status"
+	statusKey  = "status.json"
+	heartbeat  = time.Minute
+)
+
+// ErrNoStatus means that no keeper has reported in a namespace.
+var ErrNoStatus = errors.New("no keeper has reported")
+
+// Status is the last pass. Its JSON is public: add fields, never change them.
+type Status struct {
+	Time   time.Time  `json:"time"`
+	Result PassResult `json:"result"`
+	Error  string     `json:"error,omitempty"`
+	// Interval is zero for a single pass.
+	Interval metav1.Duration `json:"interval"`
+	// Stopped is true once the daemon has shut down.
+	Stopped bool `json:"stopped,omitempty"`
+	// Plan is from the last pass that made one.
+	Plan *Document `json:"plan,omitempty"`
+}
+
+// ReadStatus returns what the keeper of a namespace has reported.
+func ReadStatus(ctx context.Context, client *kube.Client, namespace string) (*Status, error) {
+	configMap, err := client.ConfigMaps(namespace).Get(ctx, statusName, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("%w in namespace %s: check --namespace and --context", ErrNoStatus, namespace)
+	} else if err != nil {
+		return nil, err
+	}
+	return decodeStatus(configMap)
+}
+
+func decodeStatus(configMap *corev1.ConfigMap) (*Status, error) {
+	status := &Status{}
+	if err := json.Unmarshal([]byte(configMap.Data[statusKey]), status); err != nil {
+		return nil, fmt.Errorf("ConfigMap %s/%s is damaged until the next pass: %w", configMap.Namespace, statusName, err)
+	}
+	return status, nil
+}
+
+// MayBeRunning is true unless the keeper has stopped, or has been silent for longer than a CronJob would be.
+func (s *Status) MayBeRunning(now time.Time) bool {
+	return !s.Stopped && now.Sub(s.Time) < max(10*time.Minute, 2*s.Interval.Duration)
+}
+
+// Age says how long ago the status was written.
+func (s *Status) Age(now time.Time) string {
+	return duration.HumanDuration(max(now.Sub(s.Time), 0)) + " ago"
+}
+
+// Print writes the status and its plan's tables.
+func (s *Status) Print(w io.Writer, now time.Time) error {
+	keeper := "single pass"
+	switch {
+	case s.Stopped:
+		keeper = "stopped"
+	case s.Interval.Duration > 0 && now.Sub(s.Time) > 3*max(heartbeat, s.Interval.Duration):
+		keeper = "silent: check that it runs"
+	case s.Interval.Duration > 0:
+		keeper = "a pass every " + s.Interval.Duration.String()
+	}
+	fmt.Fprintf(w, "Last pass: %s, reported %s (%s)\n", Printable(string(s.Result)), s.Age(now), keeper)
+	for line := range strings.Lines(s.Error) {
+		fmt.Fprintln(w, "Error:", Printable(strings.TrimSpace(line)))
+	}
+	if s.Plan == nil {
+		return nil
+	}
+	if s.Result == ReadFailed {
+		fmt.Fprintln(w, "Last plan:", s.Plan.Time.Format(time.RFC3339))
+	}
+	PrintWarnings(w, s.Plan.Warnings)
+	fmt.Fprintln(w)
+	return s.Plan.PrintGroups(w)
+}
+
+// timeless is the text of a status without its times, to tell a change from a heartbeat.
+func (s Status) timeless() string {
+	if s.Time = (time.Time{}); s.Plan != nil {
+		s.Plan = new(*s.Plan)
+		s.Plan.Time = time.Time{}
+	}
+	encoded, _ := json.Marshal(s) // What cannot be encoded fails when it is written.
+	return string(encoded)
+}
