@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/component-base/featuregate"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/report"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
+	"github.com/bufferkeeper/buffer-keeper/policy"
+)
+
+const (
+	capacityBuffers featuregate.Feature = "CapacityBuffers"
+	volumeLimits    featuregate.Feature = "VolumeLimits"
+)
+
+// policyFlags say what to keep free.
+type policyFlags struct {
+	file  string
+	ratio *policy.Ratio
+	gates featuregate.MutableFeatureGate
+}
+
+func (p *policyFlags) addTo(flags *pflag.FlagSet) {
+	flags.StringVar(&p.file, "policy-config-file", "", "The policy, or the manifest of its ConfigMap.")
+	flags.Func("scale-down-buffer-ratio", "The `ratio` to keep free, such as 0.25 or 25%. It sets the policy's default, so no file is needed.", func(text string) error {
+		ratio, err := policy.ParseRatio(text)
+		p.ratio = &ratio
+		return err
+	})
+	// A set of our own, as the shared one lists every gate of Kubernetes.
+	p.gates = featuregate.NewFeatureGate()
+	utilruntime.Must(p.gates.Add(map[featuregate.Feature]featuregate.FeatureSpec{
+		capacityBuffers: {PreRelease: featuregate.Alpha},
+		volumeLimits:    {PreRelease: featuregate.Alpha},
+	}))
+	p.gates.AddFlag(flags)
+	flags.Lookup("feature-gates").Usage = fmt.Sprintf("Features to turn on, as `NAME=true` with commas between: %s, %s.", capacityBuffers, volumeLimits)
+}
+
+func (p *policyFlags) load() (*policy.Policy, error) {
+	loaded := policy.Default()
+	if p.file != "" {
+		var err error
+		if loaded, err = policy.Load(p.file); err != nil {
+			return nil, err
+		}
+	}
+	if p.ratio != nil {
+		loaded.Defaults.ScaleDownBufferRatio = p.ratio
+	}
+	return loaded, nil
+}
+
+func (p *policyFlags) scope(namespace string) snapshot.Scope {
+	return snapshot.Scope{Namespace: namespace, CapacityBuffers: p.gates.Enabled(capacityBuffers), VolumeLimits: p.gates.Enabled(volumeLimits)}
+}
+
+func newValidateCommand() *cobra.Command {
+	var policies policyFlags
+	command := &cobra.Command{
+		Use:     "validate",
+		Short:   "Check a policy file, offline",
+		Example: "  buffer-keeper validate --policy-config-file policy.yaml",
+		RunE: func(command *cobra.Command, _ []string) error {
+			if policies.file == "" {
+				return usageErrorf("give the policy with --policy-config-file")
+			}
+			if _, err := policies.load(); err != nil {
+				return err
+			}
+			fmt.Fprintln(command.OutOrStdout(), report.Printable(policies.file), "is valid")
+			return nil
+		},
+	}
+	policies.addTo(command.Flags())
+	return command
+}

@@ -1,0 +1,123 @@
+// Package election lets one of several replicas work.
+package election
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/component-base/config"
+	"k8s.io/klog/v2"
+)
+
+// ErrLost is the cause with which a leader's context ends when its lease is gone.
+var ErrLost = errors.New("the leader's lease is lost")
+
+const handOverTimeout = 3 * time.Second
+
+// Lead waits for the lease, and then runs work until that returns, ctx ends or the lease is lost.
+// The lease is given up only once work has returned, so two replicas never write at once.
+func Lead(ctx context.Context, client *rest.Config, settings config.LeaderElectionConfiguration, work func(context.Context) error) error {
+	host, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	// With a client of its own, a renewal never queues behind a thousand holds.
+	lock, err := resourcelock.NewFromKubeconfig(settings.ResourceLock, settings.ResourceNamespace, settings.ResourceName,
+		resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())}, client, settings.RenewDeadline.Duration)
+	if err != nil {
+		return fmt.Errorf("leader election: %w", err)
+	}
+
+	working, stopWork := context.WithCancelCause(ctx)
+	defer stopWork(nil)
+	watched := &watchedLock{Interface: lock, lost: func() { stopWork(ErrLost) }}
+	elected := make(chan struct{})
+	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
+		Lock:          watched,
+		LeaseDuration: settings.LeaseDuration.Duration,
+		RenewDeadline: settings.RenewDeadline.Duration,
+		RetryPeriod:   settings.RetryPeriod.Duration,
+		Callbacks: leaderelection.LeaderCallbacks{
+			OnStartedLeading: func(context.Context) { close(elected) },
+			OnStoppedLeading: watched.lost,
+		},
+	})
+	if err != nil {
+		return fmt.Errorf("leader election: %w", err)
+	}
+
+	// The lease is renewed while work winds down.
+	electing, stopElecting := context.WithCancel(context.WithoutCancel(ctx))
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		elector.Run(electing)
+	}()
+	select {
+	case <-elected:
+		err = work(working)
+	case <-working.Done():
+	}
+	lost := errors.Is(context.Cause(working), ErrLost)
+	stopElecting()
+	<-ended
+	if lost {
+		return ErrLost
+	}
+	if watched.held {
+		handOver(ctx, lock)
+	}
+	return err
+}
+
+// watchedLock tells at once when another has taken the lease. The elector alone would go on until its renew deadline.
+type watchedLock struct {
+	resourcelock.Interface
+	lost func()
+	held bool
+}
+
+func (l *watchedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	record, raw, err := l.Interface.Get(ctx)
+	if err == nil && l.held && record.HolderIdentity != l.Identity() {
+		l.lost()
+	}
+	return record, raw, err
+}
+
+func (l *watchedLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.took(l.Interface.Create(ctx, record))
+}
+
+func (l *watchedLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.took(l.Interface.Update(ctx, record))
+}
+
+func (l *watchedLock) took(err error) error {
+	l.held = l.held || err == nil
+	return err
+}
+
+// handOver saves the next leader the wait for the lease to expire.
+func handOver(ctx context.Context, lock resourcelock.Interface) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), handOverTimeout)
+	defer cancel()
+	record, _, err := lock.Get(ctx)
+	if err == nil && record.HolderIdentity == lock.Identity() {
+		now := metav1.Now()
+		err = lock.Update(ctx, resourcelock.LeaderElectionRecord{
+			LeaderTransitions: record.LeaderTransitions, LeaseDurationSeconds: 1, AcquireTime: now, RenewTime: now,
+		})
+	}
+	if err != nil {
+		klog.ErrorS(err, "The lease is left to expire")
+	}
+}

@@ -1,0 +1,104 @@
+// Package keeper runs passes: read the cluster, plan, apply, report.
+package keeper
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/apply"
+	"github.com/bufferkeeper/buffer-keeper/internal/election"
+	"github.com/bufferkeeper/buffer-keeper/internal/kube"
+	"github.com/bufferkeeper/buffer-keeper/internal/report"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
+	"github.com/bufferkeeper/buffer-keeper/policy"
+)
+
+const farewellTimeout = 3 * time.Second
+
+// Options says what a Keeper does.
+type Options struct {
+	// Policy is called before each pass. While it fails, the last good policy stays in use.
+	Policy func() (*policy.Policy, error)
+	// Namespace holds the keeper's own objects. The default is buffer-keeper.
+	Namespace string
+	// Interval is the time between the starts of passes. With zero, Run makes one pass.
+	Interval time.Duration
+	// DryRun writes nothing to the cluster.
+	DryRun bool
+	// CapacityBuffers and VolumeLimits turn on the features of those names.
+	CapacityBuffers, VolumeLimits bool
+}
+
+// Keeper keeps the buffer of one cluster.
+type Keeper struct {
+	options  Options
+	client   *kube.Client
+	applier  *apply.Applier
+	reporter *report.Reporter
+	metrics  *report.Metrics
+	health   health
+	// policy is the last good one.
+	policy *policy.Policy
+}
+
+// New loads the policy, and does not contact the cluster yet.
+func New(config *rest.Config, options Options) (*Keeper, error) {
+	if options.Policy == nil || options.Interval < 0 {
+		return nil, errors.New("a keeper needs a policy, and an interval that is not negative")
+	}
+	first, err := options.Policy()
+	if err != nil {
+		return nil, err
+	}
+	client, err := kube.New(config)
+	if err != nil {
+		return nil, err
+	}
+	options.Namespace = cmp.Or(options.Namespace, kube.DefaultNamespace)
+	metrics := report.NewMetrics()
+	return &Keeper{
+		options:  options,
+		client:   client,
+		applier:  apply.New(client, options.Namespace, options.DryRun),
+		reporter: report.NewReporter(client, options.Namespace, options.Interval, options.DryRun, metrics),
+		metrics:  metrics,
+		policy:   first,
+	}, nil
+}
+
+// Run makes passes until ctx ends, and leaves the holds in place. With no interval it makes
+// one pass and returns its error. Calls must not overlap.
+func (k *Keeper) Run(ctx context.Context) error {
+	scope := snapshot.Scope{Namespace: k.options.Namespace, CapacityBuffers: k.options.CapacityBuffers, VolumeLimits: k.options.VolumeLimits}
+	live := snapshot.NewLive(k.client, scope, k.options.Interval)
+	defer live.Close()
+	k.metrics.SetLeading(true)
+	defer k.metrics.SetLeading(false)
+	k.health.start()
+	defer k.health.standBy()
+
+	if k.options.Interval == 0 {
+		return k.pass(ctx, live)
+	}
+	ticker := time.NewTicker(k.options.Interval)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		_ = k.pass(ctx, live) // It is reported, and the next pass tries again.
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+		}
+	}
+
+	// Whoever has lost the lease writes nothing more.
+	if !errors.Is(context.Cause(ctx), election.ErrLost) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+		defer cancel()
+		k.reporter.Stopped(ctx)
+	}
+	return nil
+}
