@@ -11,18 +11,18 @@ func (p *Packing) move(kept []bool, maxUnplaced int) (unplaced int) {
 			t.open[p.kindOf[node]].push(p.rank(node))
 		}
 	}
-	for _, m := range p.movers {
+	for i, origins := range p.origins {
 		count := 0
-		for _, node := range m.from {
+		for _, node := range origins {
 			if !kept[node] {
 				count++
 			}
 		}
-		p.Work += 1 + len(m.from)/16
+		p.Work += 1 + len(origins)/16
 		if count == 0 {
 			continue
 		}
-		if unplaced += p.place(m, count); unplaced > maxUnplaced {
+		if unplaced += p.place(p.movers[i], count); unplaced > maxUnplaced {
 			break
 		}
 	}

@@ -15,7 +15,7 @@ type movers struct {
 	gpus        int64
 	constraints int
 	bars        []int   // The slots that cannot share a node with them.
-	from        []int32 // The node of each.
+	from        []int32 // The node of each, until they are sorted.
 }
 
 // appendKey appends what is equal for pods that move alike.
@@ -102,4 +102,14 @@ func (p *Packing) sortMovers() {
 		kindsA, kindsB := p.allowed[a.constraints], p.allowed[b.constraints]
 		return cmp.Or(cmp.Compare(len(kindsA), len(kindsB)), slices.Compare(kindsA, kindsB), slices.Compare(a.bars, b.bars))
 	})
+	count := 0
+	for _, m := range p.movers {
+		count += len(m.from)
+	}
+	all := make([]int32, 0, count)
+	p.origins = make([][]int32, len(p.movers))
+	for i, m := range p.movers {
+		all = append(all, m.from...)
+		p.origins[i], m.from = all[len(all)-len(m.from):], nil
+	}
 }

@@ -38,6 +38,7 @@ type Packing struct {
 	kinds     int
 	allowed   [][]int   // The kinds that each set of constraints allows.
 	movers    []*movers // Largest first.
+	origins   [][]int32 // The nodes of each of them, together in memory since every try reads all.
 	slots     []packedSlot
 	slotOrder []int
 
