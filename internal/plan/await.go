@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
@@ -27,23 +29,37 @@ func (d *decision) awaitGPUs() {
 		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name))
 	})
 
-	allowed := map[utilization.Placement][]startingNode{}
+	// A search goes on where the last one ended if its pod is no smaller, since room only shrinks.
+	type search struct {
+		allowed, rest []startingNode
+		last          utilization.Resources
+	}
+	searches := map[utilization.Placement]*search{}
 	for _, pod := range d.cluster.PendingGPUPods {
-		nodes, known := allowed[pod.Placement]
-		if !known {
+		s := searches[pod.Placement]
+		if s == nil {
 			constraints := fit.NewConstraints(pod.Placement)
-			nodes = slices.DeleteFunc(slices.Clone(starting), func(n startingNode) bool { return !constraints.Allow(n.Name, &n.Shape) })
-			allowed[pod.Placement] = nodes
+			allowed := slices.DeleteFunc(slices.Clone(starting), func(n startingNode) bool { return !constraints.Allow(n.Name, &n.Shape) })
+			s = &search{allowed: allowed, rest: allowed}
+			searches[pod.Placement] = s
 		}
-		for _, n := range nodes {
-			if n.UnknownGPUs && !n.awaited {
-				// It was bought for such a pod, so it has at least these GPUs.
-				n.allocatable, n.usable = n.allocatable.Plus(pod.Requests.GPUs()), n.usable.Plus(pod.Requests.GPUs())
-			} else if n.UnknownGPUs || !fit.Covers(n.usable, n.demand, pod.Requests, n.group.fitting.Ignored) {
-				continue
-			}
-			n.awaited, n.demand, n.pods = true, n.demand.Plus(pod.Requests), append(n.pods, pod)
-			break
+		if !fit.Covers(pod.Requests, utilization.Resources{}, s.last, nil) {
+			s.rest = s.allowed
+		}
+		for s.last = pod.Requests; len(s.rest) > 0 && !s.rest[0].await(pod, s.rest[0].group.fitting.Ignored); {
+			s.rest = s.rest[1:]
 		}
 	}
+}
+
+// await makes a pending pod the node's demand, if it fits.
+func (n *node) await(pod *utilization.Pod, ignored []corev1.ResourceName) bool {
+	if n.UnknownGPUs && !n.awaited {
+		// It was bought for such a pod, so it has at least these GPUs.
+		n.allocatable, n.usable = n.allocatable.Plus(pod.Requests.GPUs()), n.usable.Plus(pod.Requests.GPUs())
+	} else if n.UnknownGPUs || !fit.Covers(n.usable, n.demand, pod.Requests, ignored) {
+		return false
+	}
+	n.awaited, n.demand, n.pods = true, n.demand.Plus(pod.Requests), append(n.pods, pod)
+	return true
 }

@@ -51,7 +51,7 @@ func (c ceiling) enforce(chosen *choice, pinned bool) {
 	for _, i := range slices.Backward(chosen.ranked) {
 		if chosen.count > c.limit() && chosen.kept[i] && (!c.forSlots || !chosen.floorNeeds(i)) {
 			chosen.set(i, false)
-			chosen.overCeiling = append(chosen.overCeiling, i)
+			chosen.overCeiling[i] = true
 		}
 	}
 	if pinned && chosen.short.exists() {
@@ -64,13 +64,48 @@ func (c ceiling) enforce(chosen *choice, pinned bool) {
 	if chosen.count != before {
 		chosen.measure()
 	}
+	if len(chosen.overCeiling) > 0 {
+		chosen.swapOnlyForGain()
+	}
+	if !chosen.short.exists() {
+		clear(chosen.overCeiling)
+	}
+}
+
+// swapOnlyForGain goes back to the nodes that we hold if they are as many and lack no more.
+// Else a group at its ceiling could trade holds in every pass.
+func (c *choice) swapOnlyForGain() {
+	var in, out []int
+	for _, i := range c.ranked {
+		if c.kept[i] && !c.held[i] {
+			in = append(in, i)
+		} else if c.held[i] && !c.kept[i] {
+			out = append(out, i)
+		}
+	}
+	if len(in) == 0 || len(in) != len(out) || slices.ContainsFunc(in, func(i int) bool { return c.nodes[i].Undrainable }) {
+		return
+	}
+	swapped := c.short
+	c.setAll(in, false)
+	c.setAll(out, true)
+	if c.measure(); swapped.compare(c.short) < 0 {
+		c.setAll(in, true)
+		c.setAll(out, false)
+		c.short = swapped
+		return
+	}
+	for k := range in {
+		c.overCeiling[in[k]] = true
+		delete(c.overCeiling, out[k])
+	}
 }
 
 func (g *group) isPinned() bool {
 	return *g.Settings.Refill && g.ceiling.floor != nil && g.state.Churn.Rounds >= maxChurnRounds
 }
 
-// roomToOrder is how many more nodes the ceiling allows.
+// roomToOrder is how many more nodes the ceiling allows, broken ones aside.
 func (g *group) roomToOrder() int {
 	limit := g.ceiling.limit()
 	if g.isPinned() {

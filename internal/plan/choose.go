@@ -13,8 +13,10 @@ const (
 	// Each try of a set of nodes repacks the group's pods. Above this many candidates, a group
 	// with slots tries runs of nodes, within a budget.
 	maxSingleTries = 24
-	budgetPerPod   = 12
-	leastBudget    = 500_000
+	budgetPerPod   = 8
+	leastBudget    = 100_000
+	// maxRounds ends the rare choice that never settles.
+	maxRounds = 5
 )
 
 // choice is a view whose kept nodes have been decided.
@@ -22,8 +24,10 @@ type choice struct {
 	*view
 	// ranked are the nodes that a hold can keep or let go, best to keep first.
 	ranked []int
+	// held are the nodes that rank as carrying our hold.
+	held []bool
 	// overCeiling are needed, but not kept.
-	overCeiling []int
+	overCeiling map[int]bool
 	// needed remembers the classes of nodes that slots could not spare.
 	needed map[class]bool
 }
@@ -47,38 +51,70 @@ func (g *group) choose() {
 	g.choice = g.chooseAmong(g.nodes)
 }
 
+// chooseAmong looks ahead: our holds change the ranking, and with slots or at the ceiling the
+// next pass could then choose otherwise. It goes on until that pass would agree.
 func (g *group) chooseAmong(nodes []*node) *choice {
-	c := g.newChoice(nodes, g.floor, g.slots, true)
-	c.letGoOfSpare()
-	g.ceiling.enforce(c, g.isPinned())
-	return c
+	c := g.newChoice(nodes, g.floor, g.slots)
+	for i, n := range nodes {
+		c.held[i] = n.isOurs()
+	}
+	for round := 1; ; round++ {
+		c.rank(true)
+		c.letGoOfSpare()
+		g.ceiling.enforce(c, g.isPinned())
+		settled := c.packing == nil && len(c.overCeiling) == 0 || !slices.ContainsFunc(c.ranked, func(i int) bool { return c.held[i] != c.kept[i] })
+		if settled || round == maxRounds || c.packing != nil && c.packing.Work > leastBudget {
+			return c
+		}
+		copy(c.held, c.kept)
+		c.startOver()
+	}
 }
 
 // countOnly chooses without slots, and without regard to our holds: a yardstick must not
 // move with what it measures.
 func (g *group) countOnly(nodes []*node, f *floor) *choice {
-	c := g.newChoice(nodes, f, nil, false)
+	c := g.newChoice(nodes, f, nil)
+	c.rank(false)
 	c.letGoOfSpare()
 	return c
 }
 
-func (g *group) newChoice(nodes []*node, f *floor, slots []slot, preferHeld bool) *choice {
+func (g *group) newChoice(nodes []*node, f *floor, slots []slot) *choice {
 	c := &choice{
-		view:   g.newView(nodes, f, slots, func(n *node) bool { return n.stays() || n.holdable() }),
-		needed: map[class]bool{},
+		view:        g.newView(nodes, f, slots, func(n *node) bool { return n.stays() || n.holdable() }),
+		held:        make([]bool, len(nodes)),
+		overCeiling: map[int]bool{},
+		needed:      map[class]bool{},
 	}
 	for i, n := range nodes {
 		if n.holdable() && !n.stays() {
 			c.ranked = append(c.ranked, i)
 		}
 	}
-	demerits := func(n *node) int {
-		return demeritsOf(n.imagined, preferHeld && n.refusing, !n.Undrainable, preferHeld && !n.isOurs(), n.State != utilization.Ready)
+	return c
+}
+
+func (c *choice) startOver() {
+	clear(c.overCeiling)
+	clear(c.needed)
+	c.setAll(c.ranked, true)
+	c.measure()
+}
+
+func (c *choice) rank(avoidRefusing bool) {
+	type standing struct {
+		demerits    int
+		utilization float64
+	}
+	standings := make([]standing, len(c.nodes))
+	for _, i := range c.ranked {
+		n := c.nodes[i]
+		standings[i] = standing{demeritsOf(n.imagined, avoidRefusing && n.refusing, !n.Undrainable, !c.held[i], n.State != utilization.Ready), n.Utilization}
 	}
 	slices.SortFunc(c.ranked, func(a, b int) int {
-		return cmp.Or(cmp.Compare(demerits(nodes[a]), demerits(nodes[b])), cmp.Compare(nodes[b].Utilization, nodes[a].Utilization), cmp.Compare(a, b))
+		return cmp.Or(standings[a].demerits-standings[b].demerits, cmp.Compare(standings[b].utilization, standings[a].utilization), a-b)
 	})
-	return c
 }
 
 // demeritsOf ranks by a list of faults, of which each outweighs all later ones.
@@ -98,7 +134,7 @@ func (c *choice) letGoOfSpare() {
 	if c.packing != nil {
 		// Packing is not monotonic. Where the nodes that we hold will do, do not look for others.
 		last := len(open)
-		for last > 0 && !c.nodes[open[last-1]].isOurs() {
+		for last > 0 && !c.held[open[last-1]] {
 			last--
 		}
 		if last > 0 && last < len(open) && c.letGo(open[last:]...) {

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/bufferkeeper/buffer-keeper/utilization"
@@ -70,7 +69,7 @@ func (g *group) reasonFor(i int, managed bool) Reason {
 		return AwaitingGPU
 	case g.choice.kept[i]:
 		return NeededForBuffer
-	case slices.Contains(g.choice.overCeiling, i):
+	case g.choice.overCeiling[i]:
 		return OverCeiling
 	}
 	return Surplus

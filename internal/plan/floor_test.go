@@ -127,6 +127,7 @@ func TestAwaitedGPUNodes(t *testing.T) {
 		{name: "one pod for each node of unknown size", result: plan.Holding, hold: "a b", cluster: starting(quarter, wants("1"), wants("1"))},
 		{name: "oldest first", result: plan.Holding, hold: "a b c",
 			cluster: starting(sized, wants("1"), wants("1", PodAged(3*time.Hour)), wants("2", PodAged(2*time.Hour)), wants("2"))},
+		{name: "a smaller pod fills a gap", result: plan.Holding, hold: "a b", cluster: starting(sized, wants("1"), wants("2"), wants("1"))},
 		{name: "too large", result: plan.NothingNeeded, cluster: starting(sized, wants("4"))},
 		{name: "no toleration", result: plan.NothingNeeded, cluster: starting(sized, Pod("", gpu+"=1"))},
 		{name: "another selector", result: plan.NothingNeeded, cluster: starting(sized, wants("1", Selecting(PoolLabel, "other")))},

@@ -59,7 +59,7 @@ func (d *decision) newGroup(surveyed *utilization.Group) *group {
 			allocatable: member.Shape.Allocatable,
 			usable:      member.Shape.Usable(),
 			demand:      member.Demand,
-			pods:        slices.Clip(member.Pods),
+			pods:        member.Pods,
 			hold:        member.Hold(),
 			refusing:    d.Refusing.Has(member.Name),
 		})
@@ -92,18 +92,20 @@ func (g *group) ofKarpenter() bool {
 }
 
 // size counts the ready and starting nodes.
-func (g *group) size() (count int) {
+func (g *group) size() int {
+	return g.count(utilization.Ready) + g.count(utilization.Starting)
+}
+
+func (g *group) count(state utilization.State) (count int) {
 	for _, n := range g.nodes {
-		if n.hasRoom() {
+		if n.State == state {
 			count++
 		}
 	}
 	return count
 }
 
-func (g *group) hasNodes(state utilization.State) bool {
-	return slices.ContainsFunc(g.nodes, func(n *node) bool { return n.State == state })
-}
+func (g *group) hasNodes(state utilization.State) bool { return g.count(state) > 0 }
 
 func (n *node) hasRoom() bool {
 	return n.State == utilization.Ready || n.State == utilization.Starting

@@ -72,12 +72,14 @@ func (g *group) refill() (Result, string) {
 	if wanted == 0 {
 		return OutOfReach, "a new node would not help: compare the targets with the group's node size, labels and taints"
 	}
-	allowed := g.roomToOrder()
+	// A broken node may only be slow, and would then push the ordered one over the ceiling.
+	room := g.roomToOrder()
+	allowed := max(room-g.count(utilization.Broken), 0)
 	if g.ceiling.forSlots {
 		allowed = max(allowed, g.fewestNewNodes(settled, nil))
 	}
 	if g.addNodes = g.wouldHold(min(wanted, allowed)); g.addNodes == 0 {
-		if allowed > 0 && !g.ceiling.forSlots {
+		if allowed > 0 && !g.ceiling.forSlots || allowed == 0 && room > 0 {
 			return WaitingForNodes, "waiting for " + g.absentNodes()
 		}
 		return g.atCeiling()

@@ -47,6 +47,8 @@ func TestRefill(t *testing.T) {
 		{name: "at the ceiling", result: plan.AtCeiling, hold: "b", cluster: loaded(refilling("spareNodes: 5, maxExtraNodes: 1"), 8, 0)},
 		{name: "nodes yet to be removed count against it", result: plan.AtCeiling,
 			cluster: loaded(refilling("minFree: {cpu: 16}, maxExtraNodes: 1"), 8, 0).change("b", ScaleDownDisabled("false"))},
+		{name: "so do broken ones, which may only be slow", result: plan.WaitingForNodes, message: "broken",
+			cluster: loaded(refilling("spareNodes: 5, maxExtraNodes: 1"), 8, 0).change("b", NotReady)},
 		{name: "a resource that no node has", result: plan.OutOfReach, message: "would not help", cluster: loaded(spareGPU, 8)},
 		{name: "DaemonSets eat the ratio", result: plan.OutOfReach, cluster: loaded(ratio, 1).with(Pod("a", "cpu=7", Daemon))},
 		{name: "no label to select by", result: plan.OutOfReach, message: "nodeSelector",

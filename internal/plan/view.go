@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"slices"
@@ -47,6 +48,15 @@ func (s shortfall) exceeds(other shortfall) bool {
 		}
 	}
 	return s.Unplaced > other.Unplaced
+}
+
+// compare puts all shortfalls in one order, the floor first.
+func (s shortfall) compare(other shortfall) int {
+	return cmp.Or(
+		slices.CompareFunc(s.floor, other.floor, (*big.Int).Cmp),
+		cmp.Compare(s.Unplaced, other.Unplaced),
+		slices.Compare(s.Missing, other.Missing),
+	)
 }
 
 // newView starts from the nodes that keep accepts. It counts slots only if there are any.

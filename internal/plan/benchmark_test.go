@@ -1,0 +1,151 @@
+//go:build unix
+
+package plan_test
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/utilization"
+)
+
+const podsPerNode = 30
+
+// fleet is a large cluster. Its nodes are about half full, so that many are candidates for a hold.
+type fleet struct {
+	nodes, groups int
+	settings      string
+	// maxPods is a node's pod limit, 110 unless set.
+	maxPods int
+	// unique gives every pod requests of its own, as a vertical autoscaler does.
+	unique bool
+}
+
+func (f fleet) input(b *testing.B) plan.Input {
+	d := newDice(1)
+	in := (&cluster{policy: "defaults: {" + f.settings + "}"}).input(b)
+	size := Size("cpu=32 memory=128Gi")
+	if f.maxPods > 0 {
+		size = Size(fmt.Sprint("cpu=32 memory=128Gi pods=", f.maxPods))
+	}
+	for i := range f.nodes {
+		name := fmt.Sprintf("ip-10-0-%d-%d.eu-west-1.compute.internal", i/250, i%250)
+		node := Node(name, size, Pool(fmt.Sprint("pool-", i%f.groups)), Zone(pick(d, "a", "b", "c")), Type("m6i.8xlarge"))
+		for label := range 15 {
+			Label(fmt.Sprint("example.com/label-", label), "value")(node)
+		}
+		in.Nodes = append(in.Nodes, utilization.NewNode(node))
+		for p := range podsPerNode {
+			in.Pods = append(in.Pods, utilization.NewPod(f.pod(d, node, p)))
+		}
+	}
+	// As from a cache that is a map: in no order, also in memory.
+	d.Shuffle(len(in.Pods), func(i, j int) { in.Pods[i], in.Pods[j] = in.Pods[j], in.Pods[i] })
+	runtime.GC()
+	return in
+}
+
+// pod belongs to one of three DaemonSets or 2,000 workloads.
+func (f fleet) pod(d dice, node *corev1.Node, index int) *corev1.Pod {
+	if index < 3 {
+		return Pod(node.Name, "cpu=100m memory=128Mi", Daemon)
+	}
+	app := d.IntN(2000)
+	cpu, memory := 50+app%19*50, 128+app%31*128
+	if f.unique {
+		cpu, memory = cpu+d.IntN(50), memory+d.IntN(128)
+	}
+	pod := Pod(node.Name, fmt.Sprintf("cpu=%dm memory=%dMi", cpu, memory),
+		PodLabel("app", fmt.Sprint("app-", app)), PodLabel("pod-template-hash", fmt.Sprint(app)), PodLabel("team", fmt.Sprint(app%40)))
+	if app%10 == 0 {
+		Selecting(corev1.LabelTopologyZone, node.Labels[corev1.LabelTopologyZone])(pod)
+	}
+	return pod
+}
+
+func (f fleet) measure(b *testing.B) {
+	in := f.input(b)
+	b.ReportAllocs()
+	var spent time.Duration
+	for b.Loop() {
+		spent += cpuTimeOf(b, in)
+	}
+	b.ReportMetric(spent.Seconds()*1000/float64(b.N), "cpu-ms/op")
+}
+
+// cpuTimeOf includes the garbage collector, and leaves out the time that other programs take.
+func cpuTimeOf(b *testing.B, in plan.Input) time.Duration {
+	used := func() time.Duration {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+			b.Fatal(err)
+		}
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	before := used()
+	plan.Decide(in)
+	return used() - before
+}
+
+const aTenth = "scaleDownBufferRatio: 0.1"
+
+func BenchmarkDecide(b *testing.B) {
+	for _, nodes := range []int{1000, 5000} {
+		for _, groups := range []int{50, 1} {
+			b.Run(fmt.Sprintf("nodes=%d/groups=%d", nodes, groups), fleet{nodes: nodes, groups: groups, settings: aTenth}.measure)
+		}
+	}
+}
+
+// BenchmarkGrowth takes turns between two sizes, so that both meet the same noise. Linear is 5.
+func BenchmarkGrowth(b *testing.B) {
+	inputs := []plan.Input{fleet{nodes: 1000, groups: 1, settings: aTenth}.input(b), fleet{nodes: 5000, groups: 1, settings: aTenth}.input(b)}
+	var spent [2]time.Duration
+	for b.Loop() {
+		for i, in := range inputs {
+			spent[i] += cpuTimeOf(b, in)
+		}
+	}
+	b.ReportMetric(float64(spent[1])/float64(spent[0]), "5000/1000-nodes")
+}
+
+func twentySlots(replicas int) string {
+	var slots []string
+	for i := range 20 {
+		slots = append(slots, fmt.Sprintf("{name: s%d, requests: {cpu: %dm, memory: %dGi}, replicas: %d}", i, 400*(i+1), 1+i*7%20, replicas))
+	}
+	return "slots: [" + strings.Join(slots, ", ") + "]"
+}
+
+func BenchmarkSlots(b *testing.B) {
+	const roomy = "maxExtraNodes: 5000, "
+	b.Run("groups=50", fleet{nodes: 5000, groups: 50, settings: twentySlots(2)}.measure)
+	b.Run("groups=1", fleet{nodes: 5000, groups: 1, settings: twentySlots(100)}.measure)
+	b.Run("groups=1,short", fleet{nodes: 5000, groups: 1, settings: roomy + "refill: true, " + twentySlots(2000)}.measure)
+	b.Run("groups=1,pod-limit", fleet{nodes: 5000, groups: 1, settings: twentySlots(5), maxPods: 40}.measure)
+	b.Run("groups=1,unique-pods", fleet{nodes: 5000, groups: 1, settings: twentySlots(5), unique: true}.measure)
+}
+
+func BenchmarkRecords(b *testing.B) {
+	liveBytes := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // The first only frees the handles of shared values.
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	for b.Loop() {
+		before := liveBytes()
+		in := fleet{nodes: 5000, groups: 50}.input(b)
+		b.ReportMetric((liveBytes()-before)/(1<<20), "live-MiB")
+		runtime.KeepAlive(in)
+	}
+}

@@ -1,0 +1,176 @@
+package plan_test
+
+import (
+	"flag"
+	"fmt"
+	"math/big"
+	"reflect"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/policy"
+	"github.com/bufferkeeper/buffer-keeper/utilization"
+)
+
+var seeds = flag.Int("seeds", 100, "how many random clusters each property is tried on; a hundredth as many simulations run")
+
+var everyMix = []features{
+	{}, {ceiling: true}, {refill: true, ceiling: true},
+	{slots: true}, {slots: true, refill: true}, {slots: true, refill: true, ceiling: true}, {slots: true, refill: true, large: true},
+}
+
+func forRandomClusters(t *testing.T, mixes []features, check func(*testing.T, *cluster, dice)) {
+	for _, f := range mixes {
+		t.Run(fmt.Sprintf("%+v", f), func(t *testing.T) {
+			count := *seeds
+			if f.large {
+				count /= 5
+			}
+			for seed := range count {
+				d := newDice(seed)
+				c := randomCluster(d, f)
+				if check(t, c, d); t.Failed() {
+					t.Fatalf("with seed %d and the policy\n%s", seed, c.policy)
+				}
+			}
+		})
+	}
+}
+
+// lacks works the floor out anew, in hundredths, for CPU and memory. It leaves spareNodes to the plan.
+func lacks(p *plan.Plan, settings policy.Settings, kept func(i int) bool) (short [2]int64) {
+	percent := new(big.Rat).Mul(settings.ScaleDownBufferRatio.Rat(), big.NewRat(100, 1)).Num().Int64()
+	for r, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		var free, allocatable int64
+		for i, n := range p.Nodes {
+			if free -= n.Member.Demand.Get(name); kept(i) {
+				free += n.Member.Shape.Usable().Get(name)
+				allocatable += n.Member.Shape.Allocatable.Get(name)
+			}
+		}
+		target := max(utilization.NewResources(settings.MinFree).Get(name), (percent*allocatable+99)/100)
+		short[r] = max(target-free, 0)
+	}
+	return short
+}
+
+func settingsOf(t *testing.T, c *cluster) policy.Settings {
+	return Policy(t, c.policy).SettingsAt("general", Now)
+}
+
+func TestTheFloorIsMetWheneverItCanBe(t *testing.T) {
+	forRandomClusters(t, []features{{}}, func(t *testing.T, c *cluster, _ dice) {
+		p, settings := c.pass(t), settingsOf(t, c)
+		if *settings.SpareNodes > 0 {
+			return
+		}
+		met := lacks(p, settings, func(i int) bool { return p.Nodes[i].Kept }) == [2]int64{}
+		expect(t, "short", p.Groups[0].Short, !met)
+		for subset := 0; !met && subset < 1<<len(p.Nodes); subset++ {
+			if lacks(p, settings, func(i int) bool {
+				n := p.Nodes[i]
+				free := n.Reason == plan.Surplus || n.Held && !n.Member.Busy
+				return free && subset>>i&1 == 1 || !free && n.Kept
+			}) == [2]int64{} {
+				t.Errorf("short with %s, but the nodes %b meet the floor", reasons(p), subset)
+				return
+			}
+		}
+	})
+}
+
+func TestNoHoldIsSpare(t *testing.T) {
+	forRandomClusters(t, []features{{}}, func(t *testing.T, c *cluster, _ dice) {
+		p, settings := c.pass(t), settingsOf(t, c)
+		with := lacks(p, settings, func(i int) bool { return p.Nodes[i].Kept })
+		for held, n := range p.Nodes {
+			without := lacks(p, settings, func(i int) bool { return p.Nodes[i].Kept && i != held })
+			if n.Held && *settings.SpareNodes == 0 && without[0] <= with[0] && without[1] <= with[1] {
+				t.Errorf("the hold on %s is spare", n.Name)
+			}
+		}
+	})
+}
+
+func TestAPlanCarriedOutIsAtRest(t *testing.T) {
+	forRandomClusters(t, everyMix, func(t *testing.T, c *cluster, _ dice) {
+		first, second := c.pass(t), c.pass(t)
+		expectAtRest(t, second)
+		expect(t, "next state", asJSON(t, second.Next), asJSON(t, first.Next))
+		expect(t, "result", second.Groups[0].Result, first.Groups[0].Result)
+	})
+}
+
+// Each of these once traded holds from one pass to the next.
+func TestChoicesThatWereRestless(t *testing.T) {
+	for seed, f := range map[int]features{
+		33:   {slots: true, refill: true, large: true},
+		376:  {slots: true, refill: true, ceiling: true},
+		431:  {slots: true, refill: true, large: true},
+		1134: {ceiling: true},
+	} {
+		c := randomCluster(newDice(seed), f)
+		c.pass(t)
+		expectAtRest(t, c.pass(t))
+	}
+}
+
+func TestTheOrderOfTheInputDoesNotMatter(t *testing.T) {
+	summary := func(p *plan.Plan) string {
+		return asJSON(t, []any{reasons(p), writes(p), p.Groups, p.Warnings, p.Next, p.CreatePlaceholders})
+	}
+	forRandomClusters(t, everyMix, func(t *testing.T, c *cluster, d dice) {
+		in := c.input(t)
+		want := summary(plan.Decide(in))
+		d.Shuffle(len(in.Nodes), reflect.Swapper(in.Nodes))
+		d.Shuffle(len(in.Pods), reflect.Swapper(in.Pods))
+		expect(t, "plan", summary(plan.Decide(in)), want)
+	})
+}
+
+func TestDecideLeavesItsInputAlone(t *testing.T) {
+	forRandomClusters(t, everyMix, func(t *testing.T, c *cluster, _ dice) {
+		c.pass(t)
+		c.join("new", NotReady)
+		in := c.input(t)
+		nodes := Records(c.nodes, utilization.NewNode)
+		pods := Records(in.Pods, func(p *utilization.Pod) *utilization.Pod { return new(*p) })
+		rest := func() string { return asJSON(t, []any{in.Policy, in.State, in.Workloads[web], in.Pods}) }
+		before := rest()
+		plan.Decide(in)
+		expect(t, "same nodes", reflect.DeepEqual(in.Nodes, nodes), true)
+		expect(t, "same pods", reflect.DeepEqual(in.Pods, pods), true)
+		expect(t, "the rest", rest(), before)
+	})
+}
+
+func TestThePartsOfTheFreeRoomAddUp(t *testing.T) {
+	forRandomClusters(t, everyMix, func(t *testing.T, c *cluster, _ dice) {
+		p := c.pass(t)
+		for _, a := range p.Groups[0].Amounts {
+			var free int64
+			for _, n := range p.Nodes {
+				if m := n.Member; m.State == utilization.Ready || m.State == utilization.Starting {
+					free += m.Shape.Usable().Minus(m.Demand).Get(a.Resource)
+				}
+			}
+			parts := []int64{a.Buffer.Int64(), a.Stranded.Int64(), a.Removable.Int64()}
+			expect(t, "a negative part", slices.Min(parts) < 0, false)
+			expect(t, "sum of the parts", parts[0]+parts[1]+parts[2], free)
+			expect(t, "free now", a.FreeNow.Int64(), free)
+		}
+	})
+}
+
+func TestTheBufferCostsNoMoreThanItsCeiling(t *testing.T) {
+	forRandomClusters(t, []features{{ceiling: true, refill: true}, {ceiling: true, refill: true, slots: true}}, func(t *testing.T, c *cluster, _ dice) {
+		g := c.pass(t).Groups[0]
+		if most := int(*settingsOf(t, c).MaxExtraNodes); g.Extra()+g.AddNodes > most {
+			t.Errorf("%d extra nodes and %d on order, with a ceiling of %d", g.Extra(), g.AddNodes, most)
+		}
+	})
+}
