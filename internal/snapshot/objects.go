@@ -1,15 +1,16 @@
 package snapshot
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/decode"
 )
@@ -28,12 +29,15 @@ var (
 	errNotObjects     = errors.New("it does not hold Kubernetes objects: make it with " + dumpCommand)
 )
 
+// Unlike YAML in braces, JSON quotes its first key.
+var jsonStart = regexp.MustCompile(`^\s*[\[{][\[{\s]*"`)
+
 type visitor func(head header, encoded jsontext.Value) error
 
 // eachObject visits the objects of a file: single ones, and the items of lists.
 func eachObject(file io.Reader, visit visitor) error {
-	text, _, isJSON := utilyaml.GuessJSONStream(decode.Text(file), 64<<10)
-	if isJSON {
+	text := bufio.NewReader(decode.Text(file))
+	if start, _ := text.Peek(text.Size()); jsonStart.Match(start) {
 		return newWalker(text, visit, 0).documents()
 	}
 	documents, err := decode.YAML(text, maxYAMLBytes)
@@ -96,15 +100,23 @@ func (w walker) documents() error {
 		default:
 			err = errNotObjects
 		}
-		switch {
-		case errors.Is(err, io.ErrUnexpectedEOF):
-			return errCutOff
-		case errors.Is(err, errObjectTooLarge):
-			return errObjectTooLarge
-		case err != nil:
-			return err
+		if err != nil {
+			return explainJSON(err)
 		}
 	}
+}
+
+func explainJSON(err error) error {
+	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errCutOff
+	case errors.Is(err, errObjectTooLarge):
+		return errObjectTooLarge
+	case isSyntax:
+		return fmt.Errorf("not valid JSON at byte %d: %w; JSON takes no comments, messages or --- between objects", syntax.ByteOffset, syntax.Err)
+	}
+	return err
 }
 
 // listOrObject cannot know which it reads until the end, as kubectl prints a list's kind after its items.

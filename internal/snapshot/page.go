@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"encoding/json"
+	"errors"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +14,8 @@ const (
 	listMetadataField protowire.Number = 1
 	listItemsField    protowire.Number = 2
 )
+
+var errNotAList = errors.New("the answer is not a list")
 
 type protoMessage interface{ Unmarshal([]byte) error }
 
@@ -31,12 +34,15 @@ func (p *page) Reset()                         { p.meta = metav1.ListMeta{} }
 // Unmarshal is what client-go calls for an answer in protobuf.
 func (p *page) Unmarshal(data []byte) error {
 	for len(data) > 0 {
-		field, _, length := protowire.ConsumeField(data)
+		field, wireType, tagLength := protowire.ConsumeTag(data)
+		if tagLength < 0 || wireType != protowire.BytesType {
+			return errNotAList
+		}
+		value, length := protowire.ConsumeBytes(data[tagLength:])
 		if length < 0 {
 			return protowire.ParseError(length)
 		}
-		value, _ := protowire.ConsumeBytes(data[protowire.SizeTag(field):])
-		data = data[length:]
+		data = data[tagLength+length:]
 		switch field {
 		case listMetadataField:
 			if err := p.meta.Unmarshal(value); err != nil {
