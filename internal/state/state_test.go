@@ -1,0 +1,56 @@
+package state
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Each file is what some release stored, with every field set. Never edit one: add another.
+func TestStoredStatesOpenWhole(t *testing.T) {
+	files, _ := filepath.Glob("testdata/version-*.json")
+	if len(files) < version {
+		t.Fatalf("testdata has %v: add a sample of version %d", files, version)
+	}
+	for _, file := range files {
+		stored, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		state, err := Decode(&corev1.ConfigMap{Data: map[string]string{"state.json": string(stored), "paused": "true"}})
+		if err != nil || !state.Paused {
+			t.Fatalf("%s: paused is %t, %v", file, state.Paused, err)
+		}
+		encoded, err := Encode(state)
+		var got, want any
+		if err != nil || json.Unmarshal([]byte(encoded), &got) != nil || json.Unmarshal(stored, &want) != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s comes back as %s, %v", file, encoded, err)
+		}
+	}
+}
+
+func TestDecode(t *testing.T) {
+	for _, c := range []struct {
+		data, paused string
+		wantPaused   bool
+		wantErr      string
+	}{
+		{"", "", false, ""},
+		{`{"version":1}`, "True\n", true, ""},
+		{`{"version":1,"fromALaterRelease":1}`, "false", false, ""},
+		{`{"version":1,`, "true", true, "is damaged"},
+		{`{}`, "", false, "has no version"},
+		{`{"version":2,"groups":[]}`, "true", true, "format version 2"},
+		{`{"version":1}`, "maybe", false, "run pause or resume"},
+	} {
+		state, err := Decode(&corev1.ConfigMap{Data: map[string]string{DataKey: c.data, PausedKey: c.paused}})
+		if state.Paused != c.wantPaused || (err == nil) != (c.wantErr == "") || err != nil && !strings.Contains(err.Error(), c.wantErr) {
+			t.Errorf("%+v: paused is %t, %v", c, state.Paused, err)
+		}
+	}
+}
