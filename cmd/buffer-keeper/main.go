@@ -20,6 +20,8 @@ const (
 	exitUsage   = 2
 )
 
+//go:generate go test -run TestReferenceIsCurrent -update
+
 // usageError is a mistake on the command line.
 type usageError struct{ error }
 
