@@ -1,0 +1,62 @@
+package plan_test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+)
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+// captured returns what the pattern's group matches, sorted.
+func captured(pattern, text string) []string {
+	return slices.Sorted(slices.Values(Records(regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1), func(match []string) string { return match[1] })))
+}
+
+func constantsOf(t *testing.T, file, typeName string) []string {
+	return captured(`(?m)^\t\w+ +`+typeName+` += "(\w+)"`, read(t, file))
+}
+
+func TestTheDocsListEveryTypedWord(t *testing.T) {
+	for _, tc := range []struct{ page, heading, file, typeName string }{
+		{"decision.md", "Node reasons", "plan.go", "Reason"},
+		{"decision.md", "Group results", "plan.go", "Result"},
+		{"decision.md", "Warnings", "plan.go", "WarningReason"},
+		{"slots.md", "CapacityBuffers", "buffers.go", "BufferReason"},
+	} {
+		_, section, _ := strings.Cut(read(t, "../../docs/"+tc.page), "\n## "+tc.heading+"\n")
+		section, _, _ = strings.Cut(section, "\n## ")
+		listed, declared := captured("(?m)^\\| `(\\w+)` \\|", section), constantsOf(t, tc.file, tc.typeName)
+		if len(declared) == 0 || !slices.Equal(listed, declared) {
+			t.Errorf("docs/%s lists %v under %q: make that %v", tc.page, listed, tc.heading, declared)
+		}
+	}
+}
+
+func TestTheListsOfWordsAreWhole(t *testing.T) {
+	expect(t, "Results", fmt.Sprint(slices.Sorted(slices.Values(plan.Results))), fmt.Sprint(constantsOf(t, "plan.go", "Result")))
+	expect(t, "OrderOutcomes", fmt.Sprint(slices.Sorted(slices.Values(plan.OrderOutcomes))), fmt.Sprint(constantsOf(t, "order.go", "OrderOutcome")))
+}
+
+func TestThePoliciesInTheDocsAreValid(t *testing.T) {
+	for _, page := range []string{"slots.md", "cost.md"} {
+		examples := captured("(?s)```yaml\n(groups:.*?)```", read(t, "../../docs/"+page))
+		expect(t, page+" has examples", len(examples) > 0, true)
+		for _, example := range examples {
+			Policy(t, example)
+		}
+	}
+}
