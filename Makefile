@@ -1,7 +1,8 @@
 # Only a tag gives a version that Kubernetes' libraries can parse, so make one up before the first.
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null \
 	|| echo v0.0.0-dev+$$(git describe --always --dirty --exclude '*' 2>/dev/null || echo unknown))
-IMAGE ?= buffer-keeper:$(subst +,-,$(VERSION))
+# The name that the manifests and the chart ask for.
+IMAGE ?= buffer-keeper:dev
 
 MODULES := . cmd/descheduler hack/image
 TEST_TOOLS := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl helm promtool
@@ -28,8 +29,8 @@ lint: ## Run golangci-lint and go vet
 		go -C $$module vet ./... || failed=1; \
 	done; exit $$failed
 
-demo: ## Show the keeper at work on a local control plane
-	go run ./hack/demo
+demo: ## Show the keeper at work on a local control plane; DEMOFLAGS=--keep leaves it running
+	go run ./hack/demo $(DEMOFLAGS)
 
 bench: ## Measure time and memory on a large local cluster; takes BENCHFLAGS
 	go run ./hack/bench $(BENCHFLAGS)
@@ -37,6 +38,5 @@ bench: ## Measure time and memory on a large local cluster; takes BENCHFLAGS
 generate: ## Refresh the generated files
 	go generate ./...
 
-image: ## Build bin/buffer-keeper-image.tar, tagged IMAGE, without Docker
-	@mkdir -p bin
-	go -C hack/image run . --source ../.. --tag $(IMAGE) --version $(VERSION) --output ../../bin/buffer-keeper-image.tar
+image: ## Build bin/buffer-keeper-image.tar, tagged IMAGE, without Docker; PUSH=1 pushes it
+	go -C hack/image run . --tag $(IMAGE) --version $(VERSION) $(if $(filter 1,$(PUSH)),--push)
