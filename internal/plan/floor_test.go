@@ -17,9 +17,15 @@ import (
 var quarter = general("scaleDownBufferRatio: 0.25")
 
 func TestFloor(t *testing.T) {
+	withDaemons := loaded(general("scaleDownBufferRatio: 0.3"), slices.Repeat([]int{2}, 20)...)
+	for _, node := range withDaemons.nodes {
+		withDaemons.with(Pod(node.Name, "cpu=1", Daemon))
+	}
 	runGroupCases(t, []groupCase{
 		{name: "20 nodes with 40 CPUs of demand keep 8 at 30%", result: plan.Holding, hold: "a b c d e f g h",
 			cluster: loaded(general("scaleDownBufferRatio: 0.3"), slices.Repeat([]int{2}, 20)...)},
+		{name: "and 9 with a CPU of DaemonSets on each", result: plan.Holding, hold: "a b c d e f g h i", cluster: withDaemons},
+		{name: "the emptiest go first", result: plan.Holding, hold: "b", reasons: "Busy NeededForBuffer Surplus Surplus", cluster: loaded(quarter, 7, 2, 1, 0)},
 		{name: "exactly on target is enough", result: plan.Holding, hold: "a", reasons: "NeededForBuffer Surplus",
 			cluster: loaded(quarter, 3, 3)},
 		{name: "a millicore over is not", result: plan.Holding, hold: "a b",

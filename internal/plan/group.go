@@ -53,6 +53,7 @@ func (d *decision) newGroup(surveyed *utilization.Group) *group {
 		state:   d.State.Groups[surveyed.Name],
 		fitting: fit.Options{Ignored: surveyed.Settings.IgnorePodResources, Storage: d.Storage},
 	}
+	var mostCPU int64
 	for _, member := range surveyed.Members {
 		g.nodes = append(g.nodes, &node{
 			Member:      member,
@@ -63,9 +64,8 @@ func (d *decision) newGroup(surveyed *utilization.Group) *group {
 			hold:        member.Hold(),
 			refusing:    d.Refusing.Has(member.Name),
 		})
-		if g.model == "" && member.State == utilization.Ready && g.NewNode != nil &&
-			member.Allocatable.Get(corev1.ResourceCPU) >= g.NewNode.Allocatable.Get(corev1.ResourceCPU) {
-			g.model = member.Name
+		if cpu := member.Allocatable.Get(corev1.ResourceCPU); member.State == utilization.Ready && cpu > mostCPU {
+			g.model, mostCPU = member.Name, cpu
 		}
 	}
 	return g

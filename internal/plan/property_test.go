@@ -96,6 +96,24 @@ func TestNoHoldIsSpare(t *testing.T) {
 	})
 }
 
+func TestNoHoldForSlotsIsSpare(t *testing.T) {
+	forRandomClusters(t, []features{{slots: true}}, func(t *testing.T, c *cluster, d dice) {
+		p := c.pass(t)
+		held := slices.DeleteFunc(slices.Clone(p.Nodes), func(n plan.Node) bool { return !n.Held || n.Member.Busy })
+		if p.Groups[0].Short || len(held) == 0 {
+			return
+		}
+		// Take one hold away, and let no other node stand in.
+		taken := pick(d, held...).Name
+		for _, n := range p.Nodes {
+			if !n.Kept || n.Name == taken {
+				c.change(n.Name, ScaleDownDisabled("false"))
+			}
+		}
+		expect(t, "short without "+taken, c.pass(t).Groups[0].Short, true)
+	})
+}
+
 func TestAPlanCarriedOutIsAtRest(t *testing.T) {
 	forRandomClusters(t, everyMix, func(t *testing.T, c *cluster, _ dice) {
 		first, second := c.pass(t), c.pass(t)

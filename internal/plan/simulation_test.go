@@ -125,6 +125,17 @@ func TestDaysOfBurstsOnAFaultyCloudComeToRest(t *testing.T) {
 	}
 }
 
+func TestSteadyDemandWhosePodsTurnOverStopsBuying(t *testing.T) {
+	forRuns(t, simulatedTargets, func(r *run) {
+		size, lifetime := pick(r.dice, 250, 500, 1000), time.Duration(20+r.IntN(40))*tick
+		stream := func() { r.start(size, lifetime) }
+		r.live(day/2, stream)
+		bought := r.bought
+		r.live(day/2, stream)
+		expect(r.t, "nodes bought after half a day", r.bought-bought, 0)
+	})
+}
+
 func TestNodeSizedSlotsUnderAStreamOfSmallPods(t *testing.T) {
 	const slots = 2
 	forRuns(t, []string{slotsOf("8", slots)}, func(r *run) {

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
 )
@@ -68,6 +70,15 @@ func TestSlots(t *testing.T) {
 	})
 }
 
+func TestANewNodeHasItsSiblingsVolumeLimit(t *testing.T) {
+	c := loaded(refilling("nodeTemplate: {allocatable: {cpu: 8}}, "+webSlots("replicas: 6")), 0).change("a", Size("cpu=7910m")).
+		showing("cpu=1", Mounting(corev1.VolumeSource{AWSElasticBlockStore: &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: "vol-1"}}))
+	c.rest.Storage = &fit.Storage{Limits: map[types.NamespacedName]fit.AttachLimits{{Name: "a"}: {"ebs.csi.aws.com": 2}}}
+	g := c.pass(t).Groups[0]
+	expect(t, "slots", fmt.Sprint(g.Slots), "[{web 6 2}]")
+	expect(t, "addNodes", g.AddNodes, 2)
+}
+
 func TestSlotCounts(t *testing.T) {
 	for count, want := range map[string]string{
 		"replicas: 3":                         "[{web 3 4}]",
@@ -118,8 +129,9 @@ func TestReferences(t *testing.T) {
 		expect(t, "replicas", next.Workloads[web.String()].Replicas, 0)
 	})
 	t.Run("closed schedules are looked up too", func(t *testing.T) {
-		p := Policy(t, general(`schedules: [{start: "0 0 1 1 *", duration: 1h, `+webSlots("replicas: 1")+"}]"))
-		expect(t, "references", fmt.Sprint(plan.References(p, nil)), "[Deployment shop/web]")
+		p := Policy(t, general(`schedules: [{start: "0 0 1 1 *", duration: 1h, `+webSlots("replicas: 1")+"}], "+
+			"slots: [{name: notebook, podTemplateRef: {namespace: hub, name: user}, replicas: 1}]"))
+		expect(t, "references", fmt.Sprint(plan.References(p, nil)), "[Deployment shop/web PodTemplate hub/user]")
 	})
 }
 
