@@ -2,6 +2,7 @@
 package election
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/retry"
 	"k8s.io/component-base/config"
 	"k8s.io/klog/v2"
 )
@@ -39,6 +41,7 @@ func Lead(ctx context.Context, client *rest.Config, settings config.LeaderElecti
 	working, stopWork := context.WithCancelCause(ctx)
 	defer stopWork(nil)
 	watched := &watchedLock{Interface: lock, lost: func() { stopWork(ErrLost) }}
+	defer watched.close()
 	elected := make(chan struct{})
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock:          watched,
@@ -72,37 +75,9 @@ func Lead(ctx context.Context, client *rest.Config, settings config.LeaderElecti
 	if lost {
 		return ErrLost
 	}
-	if watched.held {
+	if watched.held() {
 		handOver(ctx, lock)
 	}
-	return err
-}
-
-// watchedLock tells at once when another has taken the lease. The elector alone would go on until its renew deadline.
-type watchedLock struct {
-	resourcelock.Interface
-	lost func()
-	held bool
-}
-
-func (l *watchedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
-	record, raw, err := l.Interface.Get(ctx)
-	if err == nil && l.held && record.HolderIdentity != l.Identity() {
-		l.lost()
-	}
-	return record, raw, err
-}
-
-func (l *watchedLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.took(l.Interface.Create(ctx, record))
-}
-
-func (l *watchedLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.took(l.Interface.Update(ctx, record))
-}
-
-func (l *watchedLock) took(err error) error {
-	l.held = l.held || err == nil
 	return err
 }
 
@@ -110,14 +85,18 @@ func (l *watchedLock) took(err error) error {
 func handOver(ctx context.Context, lock resourcelock.Interface) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), handOverTimeout)
 	defer cancel()
-	record, _, err := lock.Get(ctx)
-	if err == nil && record.HolderIdentity == lock.Identity() {
+	// A renewal that was cancelled on its way may still land in between.
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		record, _, err := lock.Get(ctx)
+		if err != nil || record.HolderIdentity != lock.Identity() {
+			return err
+		}
 		now := metav1.Now()
-		err = lock.Update(ctx, resourcelock.LeaderElectionRecord{
+		return lock.Update(ctx, resourcelock.LeaderElectionRecord{
 			LeaderTransitions: record.LeaderTransitions, LeaseDurationSeconds: 1, AcquireTime: now, RenewTime: now,
 		})
-	}
-	if err != nil {
+	})
+	if err = cmp.Or(err, ctx.Err()); err != nil { // RetryOnConflict drops a time-out.
 		klog.ErrorS(err, "The lease is left to expire")
 	}
 }
