@@ -47,11 +47,13 @@ func New(config *rest.Config) (*Client, error) {
 
 	var err error
 	config.Timeout = 0
+	// On a quiet cluster only the watches bring the time.
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return observer{next, client.follow} })
 	if client.Streaming, err = newAPI(config); err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
 	config.Timeout = client.Timeout
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return clockSetter{client.Clock, next} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return observer{next, client.noteExchange} })
 	client.API, err = newAPI(config)
 	return client, err
 }

@@ -29,26 +29,33 @@ func (c *Clock) LastExchange() time.Time {
 	return time.Time{}
 }
 
-type clockSetter struct {
-	clock *Clock
-	next  http.RoundTripper
-}
+func (c *Clock) noteExchange(*http.Response) { c.lastExchange.Store(new(time.Now())) }
 
-func (s clockSetter) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := s.next.RoundTrip(request)
-	s.clock.lastExchange.Store(new(time.Now()))
-	if err != nil {
-		return nil, err
+// follow passes over errors of the 5xx kind, which may be a gateway's, with a clock of its own.
+func (c *Clock) follow(response *http.Response) {
+	if response == nil || response.StatusCode >= http.StatusInternalServerError {
+		return
 	}
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 		skew := time.Until(date)
 		if skew.Abs() <= toleratedSkew {
 			skew = 0
 		}
-		s.clock.skew.Store(int64(skew))
+		c.skew.Store(int64(skew))
 	}
-	return response, nil
+}
+
+// observer shows each response to a function, and nil for a request that got none.
+type observer struct {
+	next    http.RoundTripper
+	observe func(*http.Response)
+}
+
+func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := o.next.RoundTrip(request)
+	o.observe(response)
+	return response, err
 }
 
 // WrappedRoundTripper lets client-go cancel requests and close idle connections.
-func (s clockSetter) WrappedRoundTripper() http.RoundTripper { return s.next }
+func (o observer) WrappedRoundTripper() http.RoundTripper { return o.next }
