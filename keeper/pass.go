@@ -2,9 +2,9 @@ package keeper
 
 import (
 	"context"
+	"errors"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/apply"
@@ -12,6 +12,16 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 )
+
+const (
+	// A pass whose plan turns out to be outdated makes another at once. Left to the next pass,
+	// a CronJob would lack a hold until then, and would pick a node that refuses it for ever.
+	plansPerPass = 5
+	// One read plans, one proves the view current, and the rest allow for another writer of the state.
+	readsPerPlan = 5
+)
+
+var errUnproven = errors.New("the view cannot be proved current, as the state keeps changing: is another keeper running?")
 
 func (k *Keeper) pass(ctx context.Context, live *snapshot.Live) error {
 	began := time.Now()
@@ -22,11 +32,7 @@ func (k *Keeper) pass(ctx context.Context, live *snapshot.Live) error {
 		k.policy = next
 	}
 
-	// A node that refuses its hold gets a stand-in at once: a CronJob would pick the same node for ever.
-	refusing := k.applier.Refusing()
-	if k.round(ctx, live, refusing, pass); !refusing.IsSuperset(k.applier.Refusing()) {
-		k.round(ctx, live, k.applier.Refusing(), pass)
-	}
+	k.act(ctx, live, pass)
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
@@ -38,30 +44,52 @@ func (k *Keeper) pass(ctx context.Context, live *snapshot.Live) error {
 	return pass.Err()
 }
 
-func (k *Keeper) round(ctx context.Context, live *snapshot.Live, refusing sets.Set[string], pass *report.Pass) {
-	if pass.View, pass.Plan, pass.ReadErr = k.decide(ctx, live, refusing); pass.ReadErr == nil {
-		k.applier.Apply(ctx, pass.View, pass.Plan, &pass.Outcome)
-		live.AwaitNodes(pass.Outcome.NodeVersion)
+func (k *Keeper) act(ctx context.Context, live *snapshot.Live, pass *report.Pass) {
+	var fresh snapshot.Freshness
+	var outdated error
+	for range plansPerPass {
+		if pass.View, pass.Plan, pass.ReadErr = k.decide(ctx, live, fresh); pass.ReadErr != nil {
+			return
+		}
+		outdated = k.applier.Apply(ctx, pass.View, pass.Plan, &pass.Outcome)
+		if live.AwaitNodes(pass.Outcome.NodeVersion); outdated == nil {
+			return
+		}
+		klog.V(1).InfoS("The plan is outdated", "cause", outdated)
+		fresh = allCurrent()
 	}
+	pass.Outcome.Errors = append(pass.Outcome.Errors, outdated)
 }
 
-// decide plans on what the watches have brought. If that plan would write, it proves the view current
+func allCurrent() snapshot.Freshness {
+	now := time.Now()
+	return snapshot.Freshness{StateSince: now, ClusterSince: now}
+}
+
+// decide plans on a view of that freshness. If the plan would write, it proves the view current
 // and plans again: the pause switch before any write, and everything before a release or an order.
-func (k *Keeper) decide(ctx context.Context, live *snapshot.Live, refusing sets.Set[string]) (*snapshot.View, *plan.Plan, error) {
+func (k *Keeper) decide(ctx context.Context, live *snapshot.Live, fresh snapshot.Freshness) (*snapshot.View, *plan.Plan, error) {
 	began := time.Now()
-	for fresh := (snapshot.Freshness{}); ; {
+	if !fresh.ClusterSince.IsZero() {
+		began = fresh.ClusterSince
+	}
+	for read := 1; ; read++ {
 		view, err := live.Read(ctx, k.policy, fresh)
 		if err != nil {
 			return nil, nil, err
 		}
-		p := plan.Decide(plan.Input{Snapshot: view.Snapshot, Policy: k.policy, Namespace: k.options.Namespace, Refusing: refusing})
+		unproven := view.Confirmed.ClusterSince.Before(began)
+		if unproven && read >= readsPerPlan {
+			view.Gaps = append(view.Gaps, errUnproven)
+		}
+		p := plan.Decide(plan.Input{Snapshot: view.Snapshot, Policy: k.policy, Namespace: k.options.Namespace, Refusing: k.applier.Refusing()})
 		switch {
-		case k.options.DryRun:
+		case k.options.DryRun, read >= readsPerPlan:
 			return view, p, nil
-		case p.NeedsFreshView && view.Confirmed.ClusterSince.Before(began):
-			fresh = snapshot.Freshness{StateSince: time.Now(), ClusterSince: began}
-		case apply.Writes(view, p) && view.Confirmed.StateSince.Before(began):
-			fresh.StateSince = began
+		case p.NeedsFreshView && unproven:
+			fresh = allCurrent()
+		case apply.Writes(view, p) && fresh.StateSince.IsZero():
+			fresh.StateSince = time.Now()
 		default:
 			return view, p, nil
 		}

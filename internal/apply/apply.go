@@ -3,6 +3,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
+	"github.com/bufferkeeper/buffer-keeper/internal/state"
 )
 
 // The warnings of a pass that writes.
@@ -19,6 +21,18 @@ const (
 	HoldErased         plan.WarningReason = "HoldErased"
 	PlaceholderRefused plan.WarningReason = "PlaceholderRefused"
 	NoNamespace        plan.WarningReason = "NoNamespace"
+)
+
+const (
+	// planLifetime is how long after the reading of its view a plan may still release or order.
+	planLifetime = 2 * time.Minute
+	// A plan's age is checked again after so many releases.
+	releasesPerCheck = 100
+)
+
+var (
+	errOvertaken = errors.New("someone else wrote ConfigMap " + state.Name + " first")
+	errTooOld    = errors.New("the writes took so long that the view is too old to release or order by")
 )
 
 // Outcome is what was written, or in a dry run what would have been.
@@ -32,8 +46,17 @@ type Outcome struct {
 	NodeVersion string
 }
 
+// warn and fail drop repeats, as one pass may apply several plans.
 func (o *Outcome) warn(reason plan.WarningReason, subject, message string) {
-	o.Warnings = append(o.Warnings, plan.Warning{Reason: reason, Subject: subject, Message: message})
+	if warning := (plan.Warning{Reason: reason, Subject: subject, Message: message}); !slices.Contains(o.Warnings, warning) {
+		o.Warnings = append(o.Warnings, warning)
+	}
+}
+
+func (o *Outcome) fail(err error) {
+	if !slices.ContainsFunc(o.Errors, func(known error) bool { return known.Error() == err.Error() }) {
+		o.Errors = append(o.Errors, err)
+	}
 }
 
 // Applier remembers, between passes, the nodes that resist a hold. Its methods must not overlap.
@@ -60,23 +83,39 @@ func Writes(view *snapshot.View, p *plan.Plan) bool {
 
 // Apply adds to out. Its order makes it safe to be killed between any two writes:
 // an order is stored before its placeholders exist, and new holds come before releases.
-func (a *Applier) Apply(ctx context.Context, view *snapshot.View, p *plan.Plan, out *Outcome) {
+// It returns why the plan is outdated, if a new one could get further. Failures go to out.
+func (a *Applier) Apply(ctx context.Context, view *snapshot.View, p *plan.Plan, out *Outcome) (outdated error) {
 	stored := a.store(ctx, view, p, out)
-	unheld := a.hold(ctx, nodesFor(p, plan.Hold), out)
+	unheld, outdated := a.hold(ctx, nodesFor(p, plan.Hold), out)
 	if stored == overtaken {
-		return
+		return errOvertaken
 	}
-	var releases []plan.Node
-	for _, node := range nodesFor(p, plan.Release, plan.Unmark) {
-		if node.Action == plan.Unmark || !unheld.Has(node.Group) {
-			releases = append(releases, node)
-		}
-	}
-	a.release(ctx, releases, out)
 	if stored == current {
 		out.Orders = append(out.Orders, p.OrderEvents...)
+	}
+
+	tooOld := func() bool { return a.client.Now().Sub(view.Time) > planLifetime }
+	releases := slices.DeleteFunc(nodesFor(p, plan.Release, plan.Unmark), func(node plan.Node) bool {
+		return node.Action == plan.Release && unheld.Has(node.Group)
+	})
+	for batch := range slices.Chunk(releases, releasesPerCheck) {
+		if tooOld() {
+			return errTooOld
+		}
+		a.release(ctx, batch, out)
+	}
+
+	switch {
+	case p.Paused:
+		// The switch must stop the buying even while the rest of the state cannot be read or written.
+		a.deletePlaceholders(ctx, a.placeholdersIn(view), out)
+	case stored != current:
+	case len(p.CreatePlaceholders) > 0 && tooOld():
+		return errTooOld
+	default:
 		a.placeholders(ctx, p.DeletePlaceholders, p.CreatePlaceholders, out)
 	}
+	return outdated
 }
 
 func nodesFor(p *plan.Plan, actions ...plan.Action) (nodes []plan.Node) {

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
@@ -22,8 +21,8 @@ const (
 	failuresPerGroup = 10
 )
 
-// hold returns the groups that lack a hold which the plan counts on.
-func (a *Applier) hold(ctx context.Context, nodes []plan.Node, out *Outcome) (unheld sets.Set[string]) {
+// hold returns the groups that lack a hold which the plan counts on, and whether a new plan could mend that.
+func (a *Applier) hold(ctx context.Context, nodes []plan.Node, out *Outcome) (unheld sets.Set[string], outdated error) {
 	unheld, now := sets.New[string](), time.Now()
 	var due []plan.Node
 	for _, node := range nodes {
@@ -38,7 +37,12 @@ func (a *Applier) hold(ctx context.Context, nodes []plan.Node, out *Outcome) (un
 			unheld.Insert(result.Group)
 		}
 		switch {
+		case result.outdated && !result.holds:
+			outdated = fmt.Errorf("node %s changed or went away before it was held", result.Name)
 		case isRefusal(result.err):
+			if _, known := a.resisting.refused[result.Name]; !known {
+				outdated = fmt.Errorf("node %s refuses a hold, and has no stand-in yet", result.Name)
+			}
 			a.resisting.refused[result.Name] = now
 			out.warn(HoldRefused, result.Group, fmt.Sprintf("node %s of group %s refuses a hold, so others are preferred: %v", result.Name, result.Group, result.err))
 		case result.Action == plan.Hold && result.Hold() != utilization.HeldByUs && !a.dryRun:
@@ -51,12 +55,7 @@ func (a *Applier) hold(ctx context.Context, nodes []plan.Node, out *Outcome) (un
 				node.Name, node.Group, utilization.ScaleDownDisabledAnnotation, utilization.HeldAnnotation))
 		}
 	}
-	return unheld
-}
-
-// isRefusal is true for the answers of admission, which a retry would get again.
-func isRefusal(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+	return unheld, outdated
 }
 
 func (a *Applier) release(ctx context.Context, nodes []plan.Node, out *Outcome) {
@@ -91,7 +90,7 @@ func (a *Applier) writeNodes(ctx context.Context, nodes []plan.Node, again rethi
 
 	for _, result := range results {
 		if result.err != nil {
-			out.Errors = append(out.Errors, fmt.Errorf("cannot patch node %s: %w", result.Name, result.err))
+			out.fail(fmt.Errorf("cannot patch node %s: %w", result.Name, result.err))
 		} else if result.Action != "" {
 			out.Nodes = append(out.Nodes, result.Node)
 		}

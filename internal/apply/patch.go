@@ -3,17 +3,23 @@ package apply
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"reflect"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
+
+// Each attempt reads the node anew, so only a node that changes without pause uses them up.
+const patchAttempts = 5
+
+var errUndone = errors.New("an admission webhook or policy undid the change")
 
 // written is the end of one node's write.
 type written struct {
@@ -22,39 +28,39 @@ type written struct {
 	version string
 	// holds is true if the node is known to carry a hold now, ours or another's.
 	holds bool
-	err   error
+	// outdated is true if the node has gone, or has changed so that its action no longer applies.
+	outdated bool
+	err      error
 }
 
 // rethink gives the action for a node that has changed since it was planned for.
 type rethink func(planned plan.Node, fresh *utilization.Node) plan.Action
 
 // writeNode patches on condition that the node is as we saw it, and looks again if it is not.
+// It does without client-go's RetryOnConflict, which returns nil for a request that timed out.
 func (a *Applier) writeNode(ctx context.Context, planned plan.Node, again rethink) written {
-	result, node := written{Node: planned}, planned.Node
-	result.err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		if node == nil {
-			fresh, err := a.client.Nodes().Get(ctx, planned.Name, metav1.GetOptions{})
-			if err != nil {
-				return err
-			}
-			node = utilization.NewNode(fresh)
-			result.Action, result.version = again(planned, node), fresh.ResourceVersion
+	result := written{Node: planned}
+	version, err := a.patch(ctx, planned.Node, planned.Action, planned.Reason)
+	for attempt := 1; apierrors.IsConflict(err) && attempt < patchAttempts; attempt++ {
+		var fresh *corev1.Node
+		if fresh, err = a.client.Nodes().Get(ctx, planned.Name, metav1.GetOptions{}); err != nil {
+			break
+		}
+		node := utilization.NewNode(fresh)
+		if result.Action = again(planned, node); result.Action == "" {
+			result.version, result.outdated = node.ResourceVersion, true
 			result.holds = node.UID == planned.UID && (node.Hold() == utilization.HeldByUs || node.Hold() == utilization.HeldByOthers)
+			return result
 		}
-		if result.Action == "" {
-			return nil
-		}
-		version, err := a.patch(ctx, node, result.Action, planned.Reason)
-		if node = nil; err == nil {
-			result.version, result.holds = version, result.Action == plan.Hold
-		}
-		return err
-	})
-	if result.err != nil {
-		result.Action = ""
+		version, err = a.patch(ctx, node, result.Action, planned.Reason)
 	}
-	if apierrors.IsNotFound(result.err) {
-		result.err = nil
+	switch {
+	case err == nil:
+		result.version, result.holds = version, result.Action == plan.Hold
+	case apierrors.IsNotFound(err) && !fromWebhook(err):
+		result.Action, result.outdated = "", true
+	default:
+		result.Action, result.err = "", err
 	}
 	return result
 }
@@ -82,6 +88,10 @@ func (a *Applier) patch(ctx context.Context, node *utilization.Node, action plan
 	patched, err := a.client.Nodes().Patch(ctx, node.Name, types.MergePatchType, encoded, metav1.PatchOptions{FieldManager: kube.Component})
 	if err != nil {
 		return "", err
+	}
+	// Mutating admission answers with success, whatever it has made of the patch.
+	if held := utilization.NewNode(patched).Hold() == utilization.HeldByUs; held != (action == plan.Hold) {
+		return "", errUndone
 	}
 	return patched.ResourceVersion, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 )
 
 // placeholders makes no new one while an old one is left, which would buy a node too many.
@@ -18,6 +19,15 @@ func (a *Applier) placeholders(ctx context.Context, remove []string, create []*c
 	if a.deletePlaceholders(ctx, remove, out) {
 		a.createPlaceholders(ctx, create, out)
 	}
+}
+
+func (a *Applier) placeholdersIn(view *snapshot.View) (names []string) {
+	for _, pod := range view.Pods {
+		if pod.IsPlaceholder() && pod.Namespace() == a.namespace {
+			names = append(names, pod.Name)
+		}
+	}
+	return names
 }
 
 func (a *Applier) deletePlaceholders(ctx context.Context, names []string, out *Outcome) (all bool) {
@@ -30,7 +40,8 @@ func (a *Applier) deletePlaceholders(ctx context.Context, names []string, out *O
 		if err == nil {
 			out.Deleted = append(out.Deleted, name)
 		} else if !apierrors.IsNotFound(err) {
-			out.Errors, all = append(out.Errors, fmt.Errorf("cannot delete placeholder %s: %w", name, err)), false
+			out.fail(fmt.Errorf("cannot delete placeholder %s: %w", name, err))
+			all = false
 		}
 	}
 	return all
@@ -51,9 +62,9 @@ func (a *Applier) createPlaceholders(ctx context.Context, pods []*corev1.Pod, ou
 			out.Created = append(out.Created, pod.Name)
 		} else if !apierrors.IsAlreadyExists(err) {
 			failed.Insert(group)
-			out.Errors = append(out.Errors, fmt.Errorf("cannot create a placeholder for group %s: %w", group, err))
+			out.fail(fmt.Errorf("cannot create a placeholder for group %s: %w", group, err))
 		}
-		if isRefusal(err) {
+		if isRefusal(err) || lacksRight(err) {
 			out.warn(PlaceholderRefused, group, fmt.Sprintf("group %s cannot order nodes, as its placeholder is refused: %v", group, err))
 		}
 	}

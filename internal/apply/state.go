@@ -66,10 +66,10 @@ func (a *Applier) store(ctx context.Context, view *snapshot.View, p *plan.Plan, 
 		out.warn(NoNamespace, a.namespace, fmt.Sprintf("namespace %s does not exist, so only holding works: for refill, pause and status, create it or give --namespace", a.namespace))
 		return unsaved
 	}
-	out.Errors = append(out.Errors, fmt.Errorf("cannot store ConfigMap %s/%s: %w", a.namespace, state.Name, err))
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+	if (apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)) && !fromWebhook(err) {
 		return overtaken
 	}
+	out.fail(fmt.Errorf("cannot store ConfigMap %s/%s: %w", a.namespace, state.Name, err))
 	return unsaved
 }
 

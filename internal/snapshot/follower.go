@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,6 +31,8 @@ type follower struct {
 	sink   sink
 	span   time.Duration
 	stop   func()
+	// admitted is true once the server has opened a watch.
+	admitted atomic.Bool
 
 	mu      sync.Mutex
 	version string
@@ -96,6 +99,7 @@ func (f *follower) watch(ctx context.Context) error {
 		return errors.Join(context.Cause(ctx), err)
 	}
 	defer watcher.Stop()
+	f.admitted.Store(true)
 	if !errors.Is(trouble, errMute) {
 		f.record(version, nil)
 	}

@@ -35,6 +35,9 @@ type Live struct {
 	// ownNodeWrite is the version of our last write to a node, until the mirror has it.
 	ownNodeWrite     string
 	bufferAPIMissing time.Time
+	// stateChanged is when stateData was first seen. A view of the cluster must be no older.
+	stateData    string
+	stateChanged time.Time
 }
 
 type reference struct {
@@ -68,7 +71,12 @@ func (l *Live) mirror(sink sink, namespace, name string) *mirror {
 
 // Read fails unless it has all nodes and all pods. Whatever else it lacks is a gap in the view.
 func (l *Live) Read(ctx context.Context, p *policy.Policy, fresh Freshness) (*View, error) {
-	// Pods come first, so that no pod's node is newer than the view.
+	if l.state.follower == nil {
+		_ = l.state.list(ctx) // If it fails again below, that is a gap.
+	}
+	l.noteState()
+
+	// Pods come before nodes, so that a list has no pod whose node is yet to come.
 	if err := l.pods.sync(ctx, fresh.ClusterSince); err != nil {
 		return nil, err
 	}
@@ -107,7 +115,21 @@ func (l *Live) Read(ctx context.Context, p *policy.Policy, fresh Freshness) (*Vi
 			view.warn(WatchRefused, m.sink.resource().Resource, fmt.Sprintf("%v; until that right is granted, every pass lists them all", m.refusal))
 		}
 	}
+	if l.noteState(); view.Confirmed.ClusterSince.Before(l.stateChanged) {
+		// Another keeper may have closed an order for a node that came after our nodes were read.
+		view.Confirmed.ClusterSince = time.Time{}
+	}
 	return view, nil
+}
+
+func (l *Live) noteState() {
+	data := ""
+	if stored := l.tables.state.get(l.tables.Namespace, state.Name); stored != nil {
+		data = stored.Data[state.DataKey]
+	}
+	if data != l.stateData {
+		l.stateData, l.stateChanged = data, time.Now()
+	}
 }
 
 // AwaitNodes makes the next view include a write of ours, at that resource version.
@@ -124,8 +146,8 @@ func (l *Live) syncNodes(ctx context.Context, notBefore time.Time) error {
 }
 
 func (l *Live) readBuffers(ctx context.Context, view *View, notBefore time.Time) {
-	// A missing API cannot be watched. It is asked for as often as a watch would be renewed.
-	if time.Since(l.bufferAPIMissing) >= l.span {
+	// A missing API cannot be watched. It is asked for as often as a watch would be renewed, and for a proof.
+	if time.Since(l.bufferAPIMissing) >= l.span || l.bufferAPIMissing.Before(notBefore) {
 		err := l.buffers.sync(ctx, notBefore)
 		if !apierrors.IsNotFound(err) {
 			if view.Buffers = l.tables.ourBuffers(); err != nil {

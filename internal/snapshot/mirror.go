@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -43,9 +42,11 @@ func (m *mirror) sync(ctx context.Context, notBefore time.Time) error {
 	if m.follower == nil {
 		return m.list(ctx)
 	}
-	_, trouble := m.follower.progress()
-	if m.refusal = nil; apierrors.IsForbidden(trouble) {
+	reached, trouble := m.follower.progress()
+	if apierrors.IsForbidden(trouble) {
 		m.refusal = trouble
+	} else if m.follower.admitted.Load() {
+		m.refusal = nil
 	}
 	switch {
 	case trouble != nil:
@@ -63,6 +64,10 @@ func (m *mirror) sync(ctx context.Context, notBefore time.Time) error {
 	if err != nil {
 		m.stop()
 		return m.listError(err)
+	}
+	if order, err := resourceversion.CompareResourceVersion(newest.ResourceVersion, reached); err != nil || order < 0 {
+		// After a restore from backup the server is behind the watch, which then proves nothing.
+		return m.list(ctx)
 	}
 	m.confirmed = asked
 	return m.reach(ctx, newest.ResourceVersion)
@@ -110,7 +115,7 @@ func (m *mirror) listPages(ctx context.Context) (version string, err error) {
 			return "", err
 		case page.ResourceVersion == "":
 			// An empty answer of a gateway must not pass for an empty cluster.
-			return "", errors.New("the answer is not a list")
+			return "", errNotAList
 		case page.Continue == "":
 			m.sink.sweep()
 			m.onePage = options.Continue == ""

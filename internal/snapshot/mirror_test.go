@@ -1,0 +1,81 @@
+package snapshot
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// pagedSource has two pages, and each takes a second. Its watch delivers what a test sends.
+type pagedSource struct {
+	version string
+	lists   int
+	events  chan watch.Event
+}
+
+func (s *pagedSource) list(_ context.Context, options metav1.ListOptions, _ func(metav1.Object)) (metav1.ListMeta, error) {
+	time.Sleep(time.Second)
+	if options.Continue == "" {
+		return metav1.ListMeta{ResourceVersion: s.version, Continue: "more"}, nil
+	}
+	s.lists++
+	return metav1.ListMeta{ResourceVersion: s.version}, nil
+}
+
+func (s *pagedSource) watch(ctx context.Context, _ metav1.ListOptions) (watch.Interface, error) {
+	events := make(chan watch.Event)
+	go func() {
+		defer close(events)
+		for {
+			select {
+			case event := <-s.events:
+				events <- event
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return watch.NewProxyWatcher(events), nil
+}
+
+func TestAMirrorListsAgainUnlessItsWatchProvesItCurrent(t *testing.T) {
+	for name, test := range map[string]struct {
+		server, watched string
+		listsAgain      bool
+	}{
+		"nothing has changed":              {server: "90"},
+		"the watch catches up":             {server: "100", watched: "100"},
+		"the watch gets further":           {server: "100", watched: "101"},
+		"the watch stays behind":           {server: "100", watched: "99", listsAgain: true},
+		"the server has gone back in time": {server: "80", listsAgain: true},
+		"versions cannot be compared":      {server: "a", listsAgain: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				source := &pagedSource{version: "90", events: make(chan watch.Event)}
+				m := &mirror{source: source, sink: newTables(Scope{}).nodes, span: time.Minute}
+				defer m.stop()
+				if err := m.sync(t.Context(), time.Time{}); err != nil {
+					t.Fatal(err)
+				}
+
+				if source.version = test.server; test.watched != "" {
+					bookmark := watch.Event{Type: watch.Bookmark, Object: &corev1.Node{ObjectMeta: metav1.ObjectMeta{ResourceVersion: test.watched}}}
+					time.AfterFunc(1500*time.Millisecond, func() { source.events <- bookmark })
+				}
+				asked := time.Now()
+				if err := m.sync(t.Context(), asked); err != nil || m.confirmed.Before(asked) {
+					t.Fatalf("asked at %s, and confirmed at %s: %v", asked, m.confirmed, err)
+				}
+				if again := source.lists > 1; again != test.listsAgain {
+					t.Errorf("%d lists", source.lists)
+				}
+			})
+		})
+	}
+}
