@@ -25,8 +25,8 @@ type KubeletOptions struct {
 }
 
 // StartKubelet stands in for the kubelets of all nodes until ctx ends or the
-// cluster stops. It makes nodes Ready, sets their hostname label, runs bound
-// pods and ends terminating ones.
+// cluster stops. It makes nodes Ready, lifts their not-ready taint, sets their
+// hostname label, runs bound pods and ends terminating ones.
 func (c *Cluster) StartKubelet(ctx context.Context, options KubeletOptions) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup

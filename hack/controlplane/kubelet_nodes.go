@@ -38,8 +38,9 @@ func (s *nodeStarter) reconcile(ctx context.Context, node *corev1.Node) (next ti
 
 	// The autoscaler's kwok provider copies its template's hostname to every node.
 	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelHostname, node.Name)
+	started := false
 	if !metav1.HasAnnotation(node.ObjectMeta, BrokenAnnotation) {
-		if due(s.options.ReadyAfter) {
+		if started = due(s.options.ReadyAfter); started {
 			makeReady(node)
 		}
 		if s.options.DevicesAfter >= 0 && due(s.options.DevicesAfter) {
@@ -48,12 +49,19 @@ func (s *nodeStarter) reconcile(ctx context.Context, node *corev1.Node) (next ti
 			}
 		}
 	}
-	if !equality.Semantic.DeepEqual(before, node) {
+	switch {
+	case !equality.Semantic.DeepEqual(before, node):
 		// A node's status update carries its labels and annotations too.
 		_, err = s.nodes.UpdateStatus(ctx, node, metav1.UpdateOptions{})
+	case started && slices.ContainsFunc(node.Spec.Taints, isNotReadyTaint):
+		// This is the work of the node lifecycle controller, which does not run.
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isNotReadyTaint)
+		_, err = s.nodes.Update(ctx, node, metav1.UpdateOptions{})
 	}
 	return next, err
 }
+
+func isNotReadyTaint(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeNotReady }
 
 func (s *nodeStarter) age(node *corev1.Node) time.Duration {
 	s.mu.Lock()
