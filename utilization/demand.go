@@ -35,6 +35,11 @@ func sortByNode(pods []*Pod, nodes []*Node) (podsOn [][]*Pod, unbound []*Pod) {
 
 // addPods overwrites pods. The member is nil for a node that is in no group.
 func (s *survey) addPods(member *Member, pods []*Pod, cluster *Cluster) {
+	// A loop that only copies brings the pods into the cache together, and not one by one.
+	s.fetched = s.fetched[:0]
+	for _, pod := range pods {
+		s.fetched = append(s.fetched, *pod)
+	}
 	pods = cluster.takeLive(pods)
 	if member == nil {
 		return

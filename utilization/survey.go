@@ -48,6 +48,7 @@ type survey struct {
 	startup, leaving taintPatterns
 	ignored          labels.Selector
 	pools            map[string]*pool
+	fetched          []Pod
 }
 
 // pool is a group before it is split by zone.
