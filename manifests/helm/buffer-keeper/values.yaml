@@ -20,7 +20,7 @@ featureGates:
   CapacityBuffers: false
   VolumeLimits: false
 
-# Plans and reports, and writes nothing. There is then no leader election and no uninstall hook.
+# Logs and serves metrics, with no right to write. There is then no leader election and no uninstall hook.
 dryRun: false
 
 # More flags for `run`, such as --v=2.

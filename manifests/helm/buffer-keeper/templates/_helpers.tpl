@@ -31,12 +31,12 @@ app.kubernetes.io/component: keeper
 {{- toYaml $strings -}}
 {{- end }}
 
-{{/* "true" if the policy turns refill on anywhere. */}}
+{{/* "true" if the policy turns refill on anywhere, in any spelling that the keeper takes. */}}
 {{- define "buffer-keeper.usesRefill" -}}
 {{- $policy := .Values.policy | default dict -}}
 {{- $uses := false -}}
 {{- range append ($policy.groups | default list) $policy.defaults | compact -}}
-{{- if eq (toString .refill) "true" }}{{ $uses = true }}{{ end -}}
+{{- if has (toString .refill | lower) (list "true" "yes" "on") }}{{ $uses = true }}{{ end -}}
 {{- end -}}
 {{- if $uses }}true{{ end -}}
 {{- end }}
@@ -72,9 +72,11 @@ app.kubernetes.io/component: keeper
   "-n" "install into that namespace"
   "--leader-elect" "a Deployment elects a leader unless dryRun is set"
   "--leader-elect-resource-name" "the rights cover only the Lease buffer-keeper"
+  "--leader-elect-resource-namespace" "the rights cover only the release's namespace"
 -}}
 {{- range .Values.extraArgs -}}
-{{- $flag := splitList "=" . | first -}}
+{{- /* The keeper takes --dry_run for --dry-run, and -nNAME for -n NAME. */ -}}
+{{- $flag := regexFind "^(--[^=]*|-.)" . | replace "_" "-" -}}
 {{- with get $owned $flag }}{{ fail (printf "extraArgs may not hold %s: %s" $flag .) }}{{ end -}}
 {{- end -}}
 {{- end }}

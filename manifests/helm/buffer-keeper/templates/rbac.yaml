@@ -1,5 +1,6 @@
 {{- if .Values.rbac.create }}
 {{- $gates := .Values.featureGates | default dict }}
+{{- $writes := not .Values.dryRun }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -8,14 +9,16 @@ metadata:
     {{- include "buffer-keeper.labels" . | nindent 4 }}
 rules:
 - apiGroups: [""]
-  resources: [nodes]
-  verbs: [get, list, watch, patch]
-- apiGroups: [""]
-  resources: [pods]
+  resources: [nodes, pods]
   verbs: [list, watch]
+{{- if $writes }}
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get, patch]
 - apiGroups: [""]
   resources: [events]
   verbs: [create]
+{{- end }}
 {{- if or $gates.CapacityBuffers (include "buffer-keeper.usesReferences" .) }}
 - apiGroups: [""]
   resources: [podtemplates]
@@ -31,9 +34,11 @@ rules:
 - apiGroups: [autoscaling.x-k8s.io]
   resources: [capacitybuffers]
   verbs: [list, watch]
+{{- if $writes }}
 - apiGroups: [autoscaling.x-k8s.io]
   resources: [capacitybuffers/status]
   verbs: [patch]
+{{- end }}
 {{- end }}
 {{- if $gates.VolumeLimits }}
 - apiGroups: [""]
@@ -67,6 +72,11 @@ metadata:
   labels:
     {{- include "buffer-keeper.labels" . | nindent 4 }}
 rules:
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [buffer-keeper-state]
+  verbs: [list, watch]
+{{- if $writes }}
 # RBAC cannot limit create to a name.
 - apiGroups: [""]
   resources: [configmaps]
@@ -74,11 +84,12 @@ rules:
 - apiGroups: [""]
   resources: [configmaps]
   resourceNames: [buffer-keeper-state]
-  verbs: [list, watch, update]
+  verbs: [update]
 - apiGroups: [""]
   resources: [configmaps]
   resourceNames: [buffer-keeper-status]
   verbs: [get, update]
+{{- end }}
 {{- if include "buffer-keeper.elects" . }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -88,7 +99,7 @@ rules:
   resourceNames: [buffer-keeper]
   verbs: [get, update]
 {{- end }}
-{{- if include "buffer-keeper.usesRefill" . }}
+{{- if and $writes (include "buffer-keeper.usesRefill" .) }}
 - apiGroups: [""]
   resources: [pods]
   verbs: [create, delete]
