@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -29,6 +28,7 @@ const (
 
 // reportBuffers writes each status that has changed, and returns a notice for each changed reason.
 func reportBuffers(ctx context.Context, client *kube.Client, p *plan.Plan) (news []notice, err error) {
+	var failures []error
 	for _, buffer := range p.Buffers {
 		status := bufferStatus(buffer, p.Time)
 		if equality.Semantic.DeepEqual(status, buffer.Status) {
@@ -37,14 +37,23 @@ func reportBuffers(ctx context.Context, client *kube.Client, p *plan.Plan) (news
 		if failed := patchBuffer(ctx, client, buffer.NamespacedName, status); apierrors.IsNotFound(failed) {
 			continue
 		} else if failed != nil {
-			err = errors.Join(err, fmt.Errorf("cannot write the status of CapacityBuffer %s: %w", buffer, failed))
+			failures = append(failures, fmt.Errorf("cannot write the status of CapacityBuffer %s: %w", buffer, failed))
+			if mayBeOfOneBuffer(failed) {
+				continue
+			}
 			break
 		}
 		if last := meta.FindStatusCondition(buffer.Status.Conditions, provisioningCondition); last == nil || last.Reason != string(buffer.Reason) {
 			news = append(news, bufferNotice(buffer))
 		}
 	}
-	return news, err
+	return news, JoinErrors(failures)
+}
+
+// mayBeOfOneBuffer is true for the answers of validation and admission. A server that
+// is down or busy is not asked again for every buffer.
+func mayBeOfOneBuffer(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsInternalError(err)
 }
 
 func patchBuffer(ctx context.Context, client *kube.Client, name types.NamespacedName, status plan.BufferStatus) error {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/decode"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
@@ -59,10 +60,13 @@ func scopeSlot(slot *policy.Slot, namespace string) error {
 	switch {
 	case (template == nil) == (scalable == nil):
 		return errors.New("give exactly one of podTemplateRef and scalableRef")
+	case isNegative(slot):
+		return errors.New("replicas, percentage and limits must not be negative")
 	case template != nil && slot.Percentage != nil && slot.Replicas == nil && slot.Limits == nil:
 		return errors.New("percentage needs a scalableRef to take a share of: use replicas")
 	case template != nil:
-		template.Namespace = namespace
+		// The API has a percentage apply to a scalableRef only. Here it would make limits count for nothing.
+		template.Namespace, slot.Percentage = namespace, nil
 		return checkName(template.Name)
 	}
 	scalable.Namespace = namespace
@@ -71,6 +75,15 @@ func scopeSlot(slot *policy.Slot, namespace string) error {
 		return fmt.Errorf("scalableRef: %.80q of %.80q is not a Deployment, StatefulSet, ReplicaSet or Job", scalable.Kind, scalable.APIGroup)
 	}
 	return checkName(scalable.Name)
+}
+
+func isNegative(slot *policy.Slot) bool {
+	for _, limit := range slot.Limits {
+		if limit.Sign() < 0 {
+			return true
+		}
+	}
+	return ptr.Deref(slot.Replicas, 0) < 0 || ptr.Deref(slot.Percentage, 0) < 0
 }
 
 // checkName keeps out a name that the server would refuse to look up, which would count as unreadable.

@@ -52,10 +52,15 @@ func newWorkload(object metav1.Object, template *corev1.PodTemplateSpec, replica
 func withClaimedVolumes(set *appsv1.StatefulSet) *corev1.PodTemplateSpec {
 	template := set.Spec.Template.DeepCopy()
 	for _, claim := range set.Spec.VolumeClaimTemplates {
+		class := claim.Spec.StorageClassName
+		// The old annotation still wins over the field.
+		if annotated, found := claim.Annotations[corev1.BetaStorageClassAnnotation]; found {
+			class = &annotated
+		}
 		others := slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == claim.Name })
 		template.Spec.Volumes = append(others, corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{
 			Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{
-				Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: claim.Spec.StorageClassName},
+				Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: class},
 			}},
 		}})
 	}
