@@ -98,6 +98,9 @@ func TestCordoningEveryNodeBuysNothing(t *testing.T) {
 	s.settle()
 	s.want("orders", s.orders("web", plan.Placed), 0)
 	s.want("nodes bought", s.autoscaler.bought(web), 0)
+
+	s.SetPolicy("defaults: {minFree: {cpu: 3}, refill: true, nodeStartupTimeout: 1s}")
+	s.await("orders for a target that does not shrink with the group", 1, func() int { return s.orders("web", plan.Placed) })
 }
 
 func TestAScheduleTakesAGroupFromZeroAndBack(t *testing.T) {
