@@ -32,6 +32,8 @@ type Member struct {
 	// Pods are the node's demand, in no order, and Demand is their sum.
 	Pods   []*Pod
 	Demand Resources
+	// Mounting are its DaemonSet and mirror pods that have volumes, which take attachments too.
+	Mounting []*Pod
 	// SettledDemand leaves out the pods that are not Settled.
 	SettledDemand Resources
 
@@ -64,6 +66,9 @@ func (m *Member) add(pod *Pod, isDemand, expendable bool) {
 	case pod.daemon || pod.mirror:
 		m.Shape.Overhead.add(&pod.Requests)
 		m.Shape.HostPorts = append(m.Shape.HostPorts, pod.HostPorts()...)
+		if claims, inTree := pod.Volumes(); len(claims)+len(inTree) > 0 {
+			m.Mounting = append(m.Mounting, pod)
+		}
 	}
 	if expendable {
 		return

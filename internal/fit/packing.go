@@ -17,6 +17,8 @@ type Node struct {
 	// Used is the sum of Pods.
 	Used utilization.Resources
 	Pods []*utilization.Pod
+	// Mounting pods are part of the Shape, but for their volumes.
+	Mounting []*utilization.Pod
 	// Movable nodes' pods need another place when the node is not kept.
 	Movable bool
 	// Like names a node whose attach limits apply while this one reports none.

@@ -2,6 +2,7 @@ package fit
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -160,7 +161,7 @@ func (s *Storage) freeDrives(node Node) AttachLimits {
 		limits = s.Limits[types.NamespacedName{Name: node.Like}]
 	}
 	attached := map[Volume]bool{}
-	for _, pod := range node.Pods {
+	for _, pod := range slices.Concat(node.Pods, node.Mounting) {
 		for _, volume := range s.volumesOf(pod) {
 			attached[volume] = true
 		}

@@ -78,7 +78,7 @@ func (g *group) newView(nodes []*node, f *floor, slots []slot, keep func(*node) 
 }
 
 func (g *group) host(n *node) fit.Node {
-	host := fit.Node{Name: n.Name, Shape: &n.Shape, Used: n.demand, Pods: n.pods}
+	host := fit.Node{Name: n.Name, Shape: &n.Shape, Used: n.demand, Pods: n.pods, Mounting: n.Mounting}
 	if n.imagined || n.State != utilization.Ready {
 		host.Like = g.model
 	}

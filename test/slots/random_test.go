@@ -115,6 +115,9 @@ func (g *randomGroup) addNode() {
 		g.addAttachLimit(node.Name, pick[int32](g, 1, 2, 3, 4))
 	}
 	g.r.AddNode(node)
+	if g.volume != noVolume && g.oneIn(5) {
+		g.attach(g.mount(&corev1.Pod{}, csiClaim), node.Name) // It has outlived its pod.
+	}
 
 	for range g.random.IntN(4) {
 		pod := controlplane.Pod(metav1.NamespaceDefault, g.newName("resident"), "",
@@ -128,7 +131,7 @@ func (g *randomGroup) addNode() {
 		case g.oneIn(4):
 			pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "DaemonSet", Name: "agent", UID: "agent", Controller: new(true)}}
 			if g.volume != noVolume && g.oneIn(2) {
-				g.attach(g.mount(pod, csiClaim), node.Name)
+				g.mount(pod, pick(g, volumeStyles...))
 			}
 		case g.volume != noVolume && g.oneIn(2):
 			g.mount(pod, pick(g, volumeStyles...))
