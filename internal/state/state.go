@@ -2,8 +2,11 @@
 package state
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +23,9 @@ const (
 )
 
 const version = 1
+
+// Half of what a ConfigMap holds. Tenants' templates must not crowd out the orders of every group.
+const maxWorkloadBytes = 512 << 10
 
 type document struct {
 	Version int `json:"version"`
@@ -63,6 +69,30 @@ func decodeData(data string) (plan.State, error) {
 
 // Encode returns the value of DataKey. Equal states give equal text.
 func Encode(state plan.State) (string, error) {
+	var err error
+	if state.Workloads, err = smallestThatFit(state.Workloads); err != nil {
+		return "", err
+	}
 	data, err := json.Marshal(document{version, state})
 	return string(data), err
+}
+
+// smallestThatFit leaves out the largest shapes, which then count only while they can be read.
+func smallestThatFit(workloads map[string]*plan.Workload) (map[string]*plan.Workload, error) {
+	sizes := map[string]int{}
+	for name, workload := range workloads {
+		data, err := json.Marshal(workload)
+		if err != nil {
+			return nil, err
+		}
+		sizes[name] = len(name) + len(data)
+	}
+	bySize := func(a, b string) int { return cmp.Or(cmp.Compare(sizes[a], sizes[b]), cmp.Compare(a, b)) }
+	fitting, total := maps.Clone(workloads), 0
+	for _, name := range slices.SortedFunc(maps.Keys(sizes), bySize) {
+		if total += sizes[name]; total > maxWorkloadBytes {
+			delete(fitting, name)
+		}
+	}
+	return fitting, nil
 }

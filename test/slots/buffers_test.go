@@ -213,6 +213,16 @@ func TestCapacityBuffers(t *testing.T) {
 		r.WantHeld("base-00", "large-00", "large-01")
 	})
 
+	step(t, r, "nor does one whose pod is too large to store", func(t *testing.T, r *rig.Rig) {
+		values := strings.Repeat(strings.Repeat("x", 60)+",", 18000)
+		affinity := "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: NotIn, values: [" + values + "]}]}]}}}"
+		_, err := r.Kubectl(t.Context(), templateManifest("wordy", "1", affinity), "create", "-f", "-")
+		rig.Must(t, err)
+		serve(r, buffer{"wordy", "podTemplateRef: {name: wordy}, replicas: 0", "0 True True RoomIsFree"})
+		r.Pass(buffersOn).OK(t)
+		r.Kube("delete", "capacitybuffer", "wordy")
+	})
+
 	step(t, r, "nor does one whose status is refused", func(t *testing.T, r *rig.Rig) {
 		r.Apply(refuseOneStatus + bufferManifest("a-refused", ours+runner+"replicas: 0"))
 		rig.Eventually(t, func() error {
