@@ -184,12 +184,20 @@ func (d orderDesk) strayed(g *group, order *Order) bool {
 			continue
 		}
 		for i, n := range sibling.nodes {
-			if n.State == utilization.Ready && order.isNew(n.Node) && len(n.pods) == 0 && !sibling.choice.kept[i] {
+			if !order.isNew(n.Node) || len(n.pods) > 0 || sibling.choice.kept[i] {
+				continue
+			}
+			// Once it is Ready the autoscaler buys the next, so judge it sooner if no pod can be waiting for it.
+			if n.State == utilization.Ready || n.State == utilization.Starting && sibling.Zone != "" && !slices.ContainsFunc(d.Pods, isPendingWorkload) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+func isPendingWorkload(pod *utilization.Pod) bool {
+	return pod.NodeName() == "" && !pod.IsPlaceholder()
 }
 
 func (d orderDesk) newOrder(g *group, placeholders []string) Order {

@@ -102,6 +102,12 @@ func TestLifeOfAnOrder(t *testing.T) {
 		{"the node joins another zone", loaded(refilling("scaleDownBufferRatio: 0.25, perZone: true"), 8).change("a", Zone("east")), []step{
 			placed, {minute, joins("new", Zone("west")), "WrongGroup", plan.BackingOff, 0},
 		}},
+		{"or starts there", loaded(refilling("scaleDownBufferRatio: 0.25, perZone: true"), 8).change("a", Zone("east")), []step{
+			placed, {minute, joins("new", Zone("west"), NotReady), "WrongGroup", plan.BackingOff, 0},
+		}},
+		{"perhaps for a pending pod", loaded(refilling("scaleDownBufferRatio: 0.25, perZone: true"), 8).change("a", Zone("east")).with(Pod("", "cpu=1")), []step{
+			placed, {minute, joins("new", Zone("west"), NotReady), "", plan.Ordering, 1},
+		}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			c := tc.cluster
