@@ -48,9 +48,28 @@ var gpuLabels = []gpuLabel{
 	{"", "cluster-api/accelerator"},
 }
 
+// rarerGPULabels are as gpuLabels, but a warning names one only to its own provider.
+var rarerGPULabels = []gpuLabel{
+	{"bizflycloud:", "bke.bizflycloud.vn/gpu-node"},
+	{"brightbox:", "cloud.brightbox.com/gpu-node"},
+	{"cce:", "baidu/nvidia_name"},
+	{"cherryservers:", "cherryservers.com/gpu"},
+	{"civo:", "civo.com/gpu-node"},
+	{"digitalocean:", "cloud.digitalocean.com/gpu-node"},
+	{"hcloud:", "hcloud/gpu-node"},
+	{"qcloud:", "cloud.tencent.com/tke-accelerator"},
+	{"scaleway:", "k8s.scw.cloud/gpu"},
+	{"", "aliyun.accelerator/nvidia_name"},
+	{"", "magnum.openstack.org/gpu"},
+	{"", "node.kubernetes.ovhcloud.com/gpu"},
+}
+
+var allGPULabels = slices.Concat(gpuLabels, rarerGPULabels)
+
 var startupTaints = taintPatterns{
 	corev1.TaintNodeNotReady,
 	corev1.TaintNodeNetworkUnavailable,
+	corev1.TaintNodeDiskPressure, // Such a node takes no pod, and Cluster Autoscaler counts it as unready.
 	"node.cloudprovider.kubernetes.io/uninitialized",
 	"node.cluster.x-k8s.io/uninitialized",
 	"karpenter.sh/unregistered",
@@ -70,7 +89,12 @@ var leavingTaints = taintPatterns{
 }
 
 // conditionTaints come and go with a node's health, and say nothing about its group.
-var conditionTaints = taintPatterns{"node.kubernetes.io/*", "node.cloudprovider.kubernetes.io/*"}
+var conditionTaints = taintPatterns{
+	"node.kubernetes.io/*",
+	"node.cloudprovider.kubernetes.io/*",
+	"status-taint.cluster-autoscaler.kubernetes.io/*",
+	"NodeWithImpairedVolumes",
+}
 
 var controlPlaneRoles = []string{
 	"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master",

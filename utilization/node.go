@@ -72,7 +72,7 @@ func NewNode(node *corev1.Node) *Node {
 	n.hold, n.instanceType = n.readHold(), instanceTypeIn(n.Labels)
 	n.ofKarpenter, n.virtual = n.hasLabel(karpenterPoolLabel), n.isVirtual()
 	n.controlPlane = slices.ContainsFunc(controlPlaneRoles, n.hasLabel)
-	n.hasGPULabel = slices.ContainsFunc(gpuLabels, func(known gpuLabel) bool { return n.hasLabel(known.label) })
+	n.hasGPULabel = slices.ContainsFunc(allGPULabels, func(known gpuLabel) bool { return n.hasLabel(known.label) })
 	n.gpuSign = n.hasGPULabel || n.Labels[gpuOperatorLabel] == "true"
 	return n
 }
@@ -134,14 +134,16 @@ func (n *Node) MissingGPULabel() string {
 	if n.hasGPULabel {
 		return ""
 	}
-	var all []string
-	for _, known := range gpuLabels {
+	for _, known := range allGPULabels {
 		if known.providerID != "" && strings.HasPrefix(n.providerID, known.providerID) {
 			return known.label
 		}
-		all = append(all, known.label)
 	}
-	return strings.Join(all, " or ")
+	var usual []string
+	for _, known := range gpuLabels {
+		usual = append(usual, known.label)
+	}
+	return strings.Join(usual, " or ")
 }
 
 func (n *Node) hasLabel(key string) bool {

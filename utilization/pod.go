@@ -114,7 +114,7 @@ func blocksDrain(pod *corev1.Pod, controller string) bool {
 	switch pod.Annotations[SafeToEvictAnnotation] {
 	case "true":
 		return false
-	case "false":
+	case "false", "on-completion":
 		return true
 	}
 	if !slices.Contains([]string{"ReplicaSet", "StatefulSet", "Job", "ReplicationController"}, controller) {

@@ -72,6 +72,7 @@ func TestWhichPodsBlockADrain(t *testing.T) {
 		{"bare but safe", []PodChange{Bare, PodAnnotation(utilization.SafeToEvictAnnotation, "true")}, false},
 		{"bare but expendable", []PodChange{Bare, Priority(-11)}, false},
 		{"not safe", []PodChange{PodAnnotation(utilization.SafeToEvictAnnotation, "false")}, true},
+		{"safe once it has completed", []PodChange{PodAnnotation(utilization.SafeToEvictAnnotation, "on-completion")}, true},
 		{"scratch space", []PodChange{scratch}, true},
 		{"in memory", []PodChange{Mounting(corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}})}, false},
 		{"listed volumes", []PodChange{scratch, hostPath, PodAnnotation(utilization.SafeToEvictAnnotation+"-local-volumes", "volume-0,volume-1")}, false},

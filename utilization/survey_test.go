@@ -82,6 +82,7 @@ func TestStates(t *testing.T) {
 		{"a spot notice", "", nodes{Node("a", Taint("aws-node-termination-handler/spot-itn"))}, leaving},
 		{"an upgrade", "", nodes{Node("a", Taint("eks.amazonaws.com/nodegroup=unschedulable"))}, leaving},
 		{"that key with another value", "", nodes{Node("a", Taint("eks.amazonaws.com/nodegroup=ci"))}, ready},
+		{"a full disk", "", nodes{Node("a", Taint(corev1.TaintNodeDiskPressure))}, broken},
 		{"a network agent", "", nodes{Node("a", Young, Taint("node.cilium.io/agent-not-ready"))}, starting},
 		{"one's own start-up taint", ownTaints, nodes{Node("a", Taint("example.com/cold"))}, broken},
 		{"one's own leaving taint", ownTaints, nodes{Node("a", Taint("example.com/state=retiring"))}, leaving},
@@ -128,6 +129,19 @@ func TestTheLastSeenShapeTellsOfGPUs(t *testing.T) {
 	expect(t, "labels", seen.Labels, map[string]string{PoolLabel: "general"})
 }
 
+func TestANewNodeHasNoStatusTaints(t *testing.T) {
+	sick := Node("a", Taint("status-taint.cluster-autoscaler.kubernetes.io/slow"), Taint("NodeWithImpairedVolumes=true"), Taint("team=a"))
+	taints := survey(t, "", nodes{sick}).Groups[0].NewNode.Taints
+	expect(t, "taints", Records(taints, func(taint corev1.Taint) string { return taint.Key }), []string{"team"})
+}
+
+func TestTheMissingGPULabelIsTheProviders(t *testing.T) {
+	for id, want := range map[string]string{"aws:///i-1": "k8s.amazonaws.com/accelerator", "hcloud://1": "hcloud/gpu-node"} {
+		node := Node("a", func(n *corev1.Node) { n.Spec.ProviderID = id })
+		expect(t, id, utilization.NewNode(node).MissingGPULabel(), want)
+	}
+}
+
 func TestBusy(t *testing.T) {
 	gpus := Node("a", Size("nvidia.com/gpu=4"))
 	claiming := func(p *corev1.Pod) { p.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpu"}} }
@@ -149,6 +163,7 @@ func TestBusy(t *testing.T) {
 		{"by their own threshold", "gpuUtilizationThreshold: 0.2", gpus, Pod("a", "nvidia.com/gpu=1"), true},
 		{"split GPUs", "", Node("a", Size("nvidia.com/mig-1g.5gb=1")), Pod("a", "cpu=7 nvidia.com/mig-1g.5gb=1"), false},
 		{"a GPU sign alone", "", Node("a", GPUSign), Pod("a", "cpu=7"), false},
+		{"that of a rarer provider", "", Node("a", Label("k8s.scw.cloud/gpu", "true")), Pod("a", "cpu=7"), false},
 		{"claimed devices", "", Node("a"), Pod("a", "cpu=7", claiming), false},
 	} {
 		m := survey(t, "autoscaler: {"+tc.autoscaler+"}", nodes{tc.node}, tc.pod, Pod("a", "cpu=1", Daemon)).Groups[0].Members[0]
