@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,6 +21,9 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/keeper"
 )
+
+// The heap is mostly records that live long, so collecting sooner saves much memory for little time.
+const gcPercent = 65
 
 type runOptions struct {
 	connection     connectionFlags
@@ -67,6 +72,9 @@ func (o *runOptions) run(ctx context.Context) error {
 	connection, namespace, err := o.connection.config()
 	if err != nil {
 		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	// Close to the server, compressing lists costs both sides more than it saves.
 	connection.DisableCompression = true

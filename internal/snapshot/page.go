@@ -1,72 +1,138 @@
 package snapshot
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Every list type of Kubernetes has these two fields.
+// An answer in protobuf is this prefix and an envelope. Every list in it has the same two fields.
 const (
-	listMetadataField protowire.Number = 1
-	listItemsField    protowire.Number = 2
+	protobufPrefix = "k8s\x00"
+
+	envelopeContent protowire.Number = 2
+	listMetadata    protowire.Number = 1
+	listItems       protowire.Number = 2
 )
+
+// HTTP/2 acknowledges each read with a write.
+const readSize = 256 << 10
 
 var errNotAList = errors.New("the answer is not a list")
 
-type protoMessage interface{ Unmarshal([]byte) error }
-
-// page is a list that hands over each item as it is decoded, and keeps none.
-// Decoded pods are several times their encoded size.
-type page struct {
-	metav1.TypeMeta
-	meta  metav1.ListMeta
-	blank func() metav1.Object
-	each  func(metav1.Object)
+type protoMessage interface {
+	Reset()
+	Unmarshal([]byte) error
 }
 
-func (p *page) DeepCopyObject() runtime.Object { return new(*p) }
-func (p *page) Reset()                         { p.meta = metav1.ListMeta{} }
+// page reads a list as it arrives, and holds one item at a time. client-go would copy
+// the whole answer three times and then decode it to several times its size.
+type page struct {
+	blank func() metav1.Object
+	each  func(metav1.Object)
 
-// Unmarshal is what client-go calls for an answer in protobuf.
-func (p *page) Unmarshal(data []byte) error {
-	for len(data) > 0 {
-		field, wireType, tagLength := protowire.ConsumeTag(data)
-		if tagLength < 0 || wireType != protowire.BytesType {
-			return errNotAList
+	meta metav1.ListMeta
+	// The rest is used again for each item.
+	item    metav1.Object
+	encoded bytes.Buffer
+	pruned  []byte
+}
+
+func (p *page) read(answer io.Reader) error {
+	stream := bufio.NewReaderSize(answer, readSize)
+	if prefix, _ := stream.Peek(len(protobufPrefix)); string(prefix) != protobufPrefix {
+		return p.readJSON(stream)
+	}
+	if _, err := stream.Discard(len(protobufPrefix)); err != nil {
+		return err
+	}
+	return eachField(stream, func(field protowire.Number, value io.Reader) error {
+		if field != envelopeContent {
+			return nil
 		}
-		value, length := protowire.ConsumeBytes(data[tagLength:])
-		if length < 0 {
-			return protowire.ParseError(length)
+		return eachField(bufio.NewReader(value), p.readListField)
+	})
+}
+
+func (p *page) readListField(field protowire.Number, value io.Reader) error {
+	switch field {
+	case listMetadata:
+		return p.decode(value, &p.meta, nil)
+	case listItems:
+		if p.item == nil {
+			p.item = p.blank()
 		}
-		data = data[tagLength+length:]
-		switch field {
-		case listMetadataField:
-			if err := p.meta.Unmarshal(value); err != nil {
-				return err
-			}
-		case listItemsField:
-			item := p.blank()
-			if err := item.(protoMessage).Unmarshal(value); err != nil {
-				return err
-			}
-			p.each(item)
+		if err := p.decode(value, p.item.(protoMessage), unreadIn(p.item)); err != nil {
+			return err
 		}
+		p.each(p.item)
 	}
 	return nil
 }
 
-// UnmarshalJSON is what it calls for one in JSON, as some gateways give.
-func (p *page) UnmarshalJSON(data []byte) error {
+func (p *page) decode(value io.Reader, into protoMessage, skip unread) (err error) {
+	p.encoded.Reset()
+	if _, err := p.encoded.ReadFrom(value); err != nil {
+		return err
+	}
+	if p.pruned, err = skip.appendRest(p.pruned[:0], p.encoded.Bytes()); err != nil {
+		return err
+	}
+	into.Reset()
+	return into.Unmarshal(p.pruned)
+}
+
+// eachField visits the fields of a message that has only strings and messages.
+func eachField(message *bufio.Reader, visit func(protowire.Number, io.Reader) error) error {
+	for {
+		tag, err := binary.ReadUvarint(message)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		field, wireType := protowire.DecodeTag(tag)
+		length, err := binary.ReadUvarint(message)
+		if err != nil || !field.IsValid() || wireType != protowire.BytesType || length > 1<<40 {
+			return cmp.Or(err, errNotAList)
+		}
+		value := &exactly{io.LimitedReader{R: message, N: int64(length)}}
+		if err := visit(field, value); err != nil {
+			return err
+		}
+		if _, err := io.Copy(io.Discard, value); err != nil {
+			return err
+		}
+	}
+}
+
+// exactly fails if the stream ends early, so that a cut answer is never a shorter list.
+type exactly struct{ limited io.LimitedReader }
+
+func (e *exactly) Read(buffer []byte) (int, error) {
+	n, err := e.limited.Read(buffer)
+	if errors.Is(err, io.EOF) && e.limited.N > 0 {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
+// readJSON is for gateways that do not pass protobuf on.
+func (p *page) readJSON(answer io.Reader) error {
 	var list struct {
 		Metadata metav1.ListMeta   `json:"metadata"`
 		Items    []json.RawMessage `json:"items"`
 	}
-	if err := json.Unmarshal(data, &list); err != nil {
-		return err
+	if err := json.NewDecoder(answer).Decode(&list); err != nil {
+		return fmt.Errorf("%w: %w", errNotAList, err)
 	}
 	p.meta = list.Metadata
 	for _, encoded := range list.Items {

@@ -76,7 +76,7 @@ func onlyState(configMap *corev1.ConfigMap) *corev1.ConfigMap {
 	if configMap.Name != state.Name {
 		return nil
 	}
-	return configMap
+	return configMap.DeepCopy()
 }
 
 func (t *tables) ourBuffers() (ours []plan.Buffer) {

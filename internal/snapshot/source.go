@@ -44,8 +44,13 @@ func (b builtIn) request(api kube.API, options metav1.ListOptions) *rest.Request
 }
 
 func (b builtIn) list(ctx context.Context, options metav1.ListOptions, each func(metav1.Object)) (metav1.ListMeta, error) {
+	answer, err := b.request(b.client.API, options).Stream(ctx)
+	if err != nil {
+		return metav1.ListMeta{}, err
+	}
+	defer answer.Close()
 	page := &page{blank: b.sink.blank, each: each}
-	err := b.request(b.client.API, options).Do(ctx).Into(page)
+	err = page.read(answer)
 	return page.meta, err
 }
 

@@ -15,6 +15,7 @@ type sink interface {
 	resource() schema.GroupVersionResource
 	// blank returns an object to decode into.
 	blank() metav1.Object
+	// put does not keep the object itself.
 	put(metav1.Object)
 	remove(metav1.Object)
 	// mark and sweep enclose a list, and drop what it lacked. A relist thus needs no second table.

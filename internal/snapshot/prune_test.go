@@ -1,0 +1,54 @@
+package snapshot
+
+import (
+	"reflect"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/randfill"
+
+	"github.com/bufferkeeper/buffer-keeper/utilization"
+)
+
+type message interface {
+	metav1.Object
+	Marshal() ([]byte, error)
+	Unmarshal([]byte) error
+}
+
+// bothWays decodes a random object, with every field set, whole and pruned.
+func bothWays(t *testing.T, seed int64, random, whole, pruned message) {
+	t.Helper()
+	randfill.NewWithSeed(seed).NilChance(0).NumElements(1, 1).Funcs(
+		func(q *resource.Quantity, c randfill.Continue) {
+			*q = *resource.NewQuantity(c.Int63n(1000), resource.DecimalSI)
+		},
+	).Fill(random)
+	encoded := value(random.Marshal())
+	rest := value(unreadIn(random).appendRest(nil, encoded))
+	if whole.Unmarshal(encoded) != nil || pruned.Unmarshal(rest) != nil || len(pruned.GetManagedFields()) > 0 {
+		t.Fatalf("seed %d: the pruned object is %v", seed, pruned)
+	}
+}
+
+func TestPruningChangesNoRecord(t *testing.T) {
+	for seed := range int64(100) {
+		var pod, prunedPod corev1.Pod
+		bothWays(t, seed, &corev1.Pod{}, &pod, &prunedPod)
+		if !reflect.DeepEqual(utilization.NewPod(&pod), utilization.NewPod(&prunedPod)) {
+			t.Fatalf("seed %d: the pod's record differs", seed)
+		}
+		if slices.ContainsFunc(slices.Concat(prunedPod.Spec.Containers, prunedPod.Spec.InitContainers), func(c corev1.Container) bool { return c.Env != nil }) {
+			t.Fatalf("seed %d: the environment is left", seed)
+		}
+
+		var node, prunedNode corev1.Node
+		bothWays(t, seed, &corev1.Node{}, &node, &prunedNode)
+		if !reflect.DeepEqual(utilization.NewNode(&node), utilization.NewNode(&prunedNode)) || prunedNode.Status.Images != nil {
+			t.Fatalf("seed %d: the node's record differs, or its images are left", seed)
+		}
+	}
+}
