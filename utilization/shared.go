@@ -1,6 +1,9 @@
 package utilization
 
 import (
+	"maps"
+	"slices"
+	"strings"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,22 +13,28 @@ import (
 
 // Replicas repeat their labels and constraints, so pods share one copy of each.
 
-type label struct{ key, value string }
+// labelList is keys and values in turn, each ended by a byte that no label has.
+type labelList struct{ encoded unique.Handle[string] }
 
-type labelList []unique.Handle[label]
+const labelEnd = "\x00"
 
 func newLabelList(set map[string]string) labelList {
-	list := make(labelList, 0, len(set))
-	for key, value := range set {
-		list = append(list, unique.Make(label{key, value}))
+	keys := slices.AppendSeq(make([]string, 0, 16), maps.Keys(set))
+	slices.Sort(keys)
+	encoded := make([]byte, 0, 512)
+	for _, key := range keys {
+		encoded = append(append(encoded, key...), labelEnd...)
+		encoded = append(append(encoded, set[key]...), labelEnd...)
 	}
-	return list
+	return labelList{unique.Make(string(encoded))}
 }
 
 func (l *labelList) Lookup(key string) (string, bool) {
-	for _, handle := range *l {
-		if pair := handle.Value(); pair.key == key {
-			return pair.value, true
+	for rest := l.encoded.Value(); rest != ""; {
+		var name, value string
+		name, rest, _ = strings.Cut(rest, labelEnd)
+		if value, rest, _ = strings.Cut(rest, labelEnd); name == key {
+			return value, true
 		}
 	}
 	return "", false

@@ -63,7 +63,7 @@ func (s *scene) descheduler(ctx context.Context) (err error) {
 	if err := os.WriteFile(s.path("peer.yaml"), []byte(peerPolicy), 0o600); err != nil {
 		return err
 	}
-	s.peerUsage, err = s.measure(ctx, peerProgram, "--kubeconfig", s.kubeconfig, "--policy-config-file", s.path("peer.yaml"), "--secure-port=0", "--bind-address=127.0.0.1")
+	s.peerUsage, err = s.typical(ctx, peerProgram, "--kubeconfig", s.kubeconfig, "--policy-config-file", s.path("peer.yaml"), "--secure-port=0", "--bind-address=127.0.0.1")
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (s *scene) firstPass(ctx context.Context) error {
 }
 
 func (s *scene) singlePass(ctx context.Context) error {
-	used, err := s.measure(ctx, keeperProgram, s.keeperArgs("0")...)
+	used, err := s.typical(ctx, keeperProgram, s.keeperArgs("0")...)
 	if err == nil {
 		show("single pass", used.beside(s.peerUsage))
 	}

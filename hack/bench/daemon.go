@@ -68,9 +68,8 @@ func (s *scene) warm(ctx context.Context, p *process) error {
 	others := slices.DeleteFunc(s.proxy.Requests()[before:], func(r faultproxy.Request) bool {
 		return r.Verb == faultproxy.Watch || r.Resource == "leases" || r.Name == "buffer-keeper-status"
 	})
-	slices.Sort(took)
 	show(fmt.Sprintf("daemon, %d warm passes", len(took)), fmt.Sprintf("median %s, slowest %s; %d requests beyond watches, lease and heartbeat",
-		took[len(took)/2].Round(100*time.Microsecond), took[len(took)-1].Round(100*time.Microsecond), len(others)))
+		median(took).Round(100*time.Microsecond), slices.Max(took).Round(100*time.Microsecond), len(others)))
 	return nil
 }
 

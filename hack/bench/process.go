@@ -2,11 +2,13 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -58,6 +60,24 @@ func (p *process) sample() {
 		kilobytes, _ := strconv.ParseFloat(string(match[1]), 64)
 		p.peakMiB = kilobytes / 1024
 	}
+}
+
+// typical is the median of each figure over three runs, as CPU time varies by a fifth from run to run.
+func (b *bench) typical(ctx context.Context, name program, args ...string) (usage, error) {
+	var peaks [3]float64
+	var cpus, walls [3]time.Duration
+	for i := range peaks {
+		used, err := b.measure(ctx, name, args...)
+		if err != nil {
+			return usage{}, err
+		}
+		peaks[i], cpus[i], walls[i] = used.peakMiB, used.cpu, used.wall
+	}
+	return usage{median(peaks[:]), median(cpus[:]), median(walls[:])}, nil
+}
+
+func median[T cmp.Ordered](values []T) T {
+	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
 // measure runs a program to its end.

@@ -24,7 +24,7 @@ const (
 )
 
 // HTTP/2 acknowledges each read with a write.
-const readSize = 256 << 10
+const readSize = 64 << 10
 
 var errNotAList = errors.New("the answer is not a list")
 
