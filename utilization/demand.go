@@ -53,9 +53,7 @@ func (s *survey) addPods(member *Member, pods []*Pod, cluster *Cluster) {
 
 func (s *survey) addUnbound(pods []*Pod, cluster *Cluster) {
 	for _, pod := range cluster.takeLive(pods) {
-		if pod.NodeName() != "" {
-			cluster.Orphans++
-		} else if pod.Requests.GPUCount() > 0 && !pod.gated && s.isDemand(pod) {
+		if pod.NodeName() == "" && pod.Requests.GPUCount() > 0 && !pod.gated && s.isDemand(pod) {
 			cluster.PendingGPUPods = append(cluster.PendingGPUPods, pod)
 		}
 	}

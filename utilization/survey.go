@@ -23,8 +23,6 @@ type Cluster struct {
 	PendingGPUPods []*Pod
 	// Placeholders are of every namespace and phase, in no order.
 	Placeholders []*Pod
-	// Orphans counts the pods on nodes that were not given.
-	Orphans int
 }
 
 // Group is the nodes that share one floor.

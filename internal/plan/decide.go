@@ -33,7 +33,7 @@ func Decide(in Input) *Plan {
 			BufferGroups: map[string]string{},
 		}},
 	}
-	d.plan.Orphans, d.plan.Nodes = d.cluster.Orphans, make([]Node, 0, len(in.Nodes))
+	d.plan.Nodes = make([]Node, 0, len(in.Nodes))
 	for _, surveyed := range d.cluster.Groups {
 		d.groups = append(d.groups, d.newGroup(surveyed))
 	}

@@ -170,6 +170,8 @@ func TestWarnings(t *testing.T) {
 		{"Karpenter", loaded("", 0).change("a", Label("karpenter.sh/nodepool", "x")), "KarpenterPool", "Cluster Autoscaler"},
 		{"no GPU label", loaded("", 0).change("a", aws, Size("nvidia.com/gpu=1")), "MissingGPULabel", "with k8s.amazonaws.com/accelerator"},
 		{"a GPU label", loaded("", 0).change("a", aws, GPUSign, Size("nvidia.com/gpu=1")), "", ""},
+		{"a typo in resources", loaded(general("scaleDownBufferRatio: 0.25, resources: [nvidia.com/gpus]"), 0), "UnknownResources", "nvidia.com/gpus"},
+		{"GPUs among the resources of a group with none", loaded(general("scaleDownBufferRatio: 0.25, resources: [cpu, nvidia.com/gpu]"), 0), "", ""},
 		{"no zone", loaded(general("perZone: true"), 0), "MissingZone", corev1.LabelTopologyZone},
 		{"expendable placeholders", loaded("autoscaler: {expendablePodsPriorityCutoff: 1}\n"+general("spareNodes: 2, refill: true"), 0), "ExpendablePlaceholders", "priorityClassName"},
 	} {
@@ -201,7 +203,6 @@ func TestOddInput(t *testing.T) {
 
 	t.Run("a pod before its node", func(t *testing.T) {
 		p := loaded(refilling, 5).with(Pod("unseen", "cpu=8")).pass(t)
-		expect(t, "orphans", p.Orphans, 1)
 		expect(t, "result", p.Groups[0].Result, plan.NothingNeeded)
 	})
 }

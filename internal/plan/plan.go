@@ -18,8 +18,6 @@ type Plan struct {
 	Nodes    []Node
 	Buffers  []BufferOutcome
 	Warnings []Warning
-	// Orphans counts the pods on nodes that the snapshot lacks.
-	Orphans int
 
 	// Next must be stored before any placeholder is created or deleted.
 	Next               State
@@ -165,6 +163,7 @@ const (
 	KarpenterPool       WarningReason = "KarpenterPool"
 	MissingGPULabel     WarningReason = "MissingGPULabel"
 	MissingZone         WarningReason = "MissingZone"
+	UnknownResources    WarningReason = "UnknownResources"
 	UnreadableReference WarningReason = "UnreadableReference"
 	UnboundedSlot       WarningReason = "UnboundedSlot"
 	ExpendableOrders    WarningReason = "ExpendablePlaceholders"

@@ -43,7 +43,7 @@ func (g *group) atCeiling() (Result, string) {
 	if g.ceiling.forSlots {
 		return Fragmented, "the free room is fragmented, and the group is at its ceiling for slots: set maxExtraNodes to allow more nodes"
 	}
-	message := fmt.Sprintf("the group is at its ceiling of %d extra nodes: raise maxExtraNodes", g.ceiling.allowance)
+	message := fmt.Sprintf("the group is at its ceiling of %s: raise maxExtraNodes", plural(g.ceiling.allowance, "extra node"))
 	if !g.choice.short.missesFloor() && len(g.choice.overCeiling) == 0 && len(g.nodes) > 0 {
 		message = "the free room is fragmented, and " + message
 	}

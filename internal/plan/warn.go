@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 func (d *decision) addWarning(reason WarningReason, subject, message string) {
@@ -40,6 +44,9 @@ func (d *decision) warnAbout(g *group) {
 	if *g.Settings.PerZone && g.Zone == "" && len(g.nodes) > 0 {
 		d.addWarning(MissingZone, g.Pool, fmt.Sprintf("group %s is per zone, but has nodes with no zone: label them with topology.kubernetes.io/zone", g.Pool))
 	}
+	if g.ratioMissesEveryNode() {
+		d.addWarning(UnknownResources, g.Pool, fmt.Sprintf("no node of group %s offers any of %v, so its ratio keeps nothing free: check the names in resources", g.Pool, g.Settings.Resources))
+	}
 	if g.addNodes > 0 && *d.Policy.Autoscaler.ExpendablePodsPriorityCutoff > 0 && d.Policy.Placeholder.PriorityClassName == "" {
 		d.addWarning(ExpendableOrders, "", "placeholders of priority 0 are below expendablePodsPriorityCutoff and buy nothing: set placeholder.priorityClassName")
 	}
@@ -53,4 +60,13 @@ func (d *decision) warnAbout(g *group) {
 			break
 		}
 	}
+}
+
+// ratioMissesEveryNode waits for a ready node, since a starting one may have yet to show its devices.
+func (g *group) ratioMissesEveryNode() bool {
+	offered := func(name corev1.ResourceName) bool {
+		return slices.ContainsFunc(g.nodes, func(n *node) bool { return n.allocatable.Get(name) > 0 })
+	}
+	resources := g.Settings.Resources
+	return len(resources) > 0 && g.Settings.ScaleDownBufferRatio.Rat().Sign() > 0 && g.hasNodes(utilization.Ready) && !slices.ContainsFunc(resources, offered)
 }
