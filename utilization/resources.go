@@ -152,11 +152,6 @@ func (r Resources) Minus(other Resources) Resources {
 	return r
 }
 
-// Max returns the larger amount of each resource.
-func (r Resources) Max(other Resources) Resources {
-	return r.Plus(other.Minus(r))
-}
-
 // GPUs returns the GPUs of every kind, and nothing else.
 func (r Resources) GPUs() Resources {
 	var gpus Resources

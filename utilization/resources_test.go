@@ -44,7 +44,6 @@ func TestArithmetic(t *testing.T) {
 	a, b := amounts(textA), amounts(textB)
 	expectAmounts(t, "plus", a.Plus(b), "cpu=5 memory=1Gi pods=1 ephemeral-storage=1Gi a.io/x=4 nvidia.com/gpu=2 nvidia.com/mig-1g.5gb=2")
 	expectAmounts(t, "minus", a.Minus(b), "pods=1 ephemeral-storage=1Gi a.io/x=2")
-	expectAmounts(t, "max", a.Max(b), "cpu=3 memory=1Gi pods=1 ephemeral-storage=1Gi a.io/x=3 nvidia.com/gpu=1 nvidia.com/mig-1g.5gb=2")
 	expectAmounts(t, "GPUs", b.GPUs(), "nvidia.com/gpu=1 nvidia.com/mig-1g.5gb=2")
 	expect(t, "GPU count", b.GPUCount(), 3)
 	expectAmounts(t, "a sum that is added to", amounts("").Plus(a).Plus(a).GPUs(), "nvidia.com/gpu=2")

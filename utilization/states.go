@@ -91,7 +91,7 @@ func (s *survey) expect(m *Member, size Resources, model *Shape, pool *pool) {
 	m.Shape.Allocatable = size
 	m.Shape.Taints = s.lastingTaints(m.Node)
 	model = cmp.Or(model, &Shape{})
-	m.Shape.Overhead = m.Shape.Overhead.Max(model.Overhead)
+	m.Shape.Overhead = m.Shape.Overhead.Plus(model.Overhead.Minus(m.Shape.Overhead)) // The larger of each.
 	m.Shape.Labels = overlay(model.Labels, templateOf(pool.settings).Labels, m.Labels)
 	if m.Shape.HostPorts == nil {
 		m.Shape.HostPorts = model.HostPorts

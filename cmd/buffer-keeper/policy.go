@@ -3,12 +3,10 @@ package main
 import (
 	"fmt"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/component-base/featuregate"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/report"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
@@ -58,25 +56,4 @@ func (p *policyFlags) load() (*policy.Policy, error) {
 
 func (p *policyFlags) scope(namespace string) snapshot.Scope {
 	return snapshot.Scope{Namespace: namespace, CapacityBuffers: p.gates.Enabled(capacityBuffers), VolumeLimits: p.gates.Enabled(volumeLimits)}
-}
-
-func newValidateCommand() *cobra.Command {
-	var policies policyFlags
-	command := &cobra.Command{
-		Use:     "validate",
-		Short:   "Check a policy file, offline",
-		Example: "  buffer-keeper validate --policy-config-file policy.yaml",
-		RunE: func(command *cobra.Command, _ []string) error {
-			if policies.file == "" {
-				return usageErrorf("give the policy with --policy-config-file")
-			}
-			if _, err := policies.load(); err != nil {
-				return err
-			}
-			fmt.Fprintln(command.OutOrStdout(), report.Printable(policies.file), "is valid")
-			return nil
-		},
-	}
-	policies.addTo(command.Flags())
-	return command
 }

@@ -3,6 +3,7 @@ package plan_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,6 +44,18 @@ func TestTheDocsListEveryTypedWord(t *testing.T) {
 		if len(declared) == 0 || !slices.Equal(listed, declared) {
 			t.Errorf("docs/%s lists %v under %q: make that %v", tc.page, listed, tc.heading, declared)
 		}
+	}
+}
+
+func TestTheDocsNameTheWarningsOfOtherPackages(t *testing.T) {
+	files, _ := filepath.Glob("../*/*.go")
+	var warnings []string
+	for _, file := range files {
+		warnings = append(warnings, captured(`plan\.WarningReason += "(\w+)"`, read(t, file))...)
+	}
+	expect(t, "other packages have warnings", len(warnings) > 0, true)
+	for _, warning := range warnings {
+		expect(t, "docs/decision.md names "+warning, strings.Contains(read(t, "../../docs/decision.md"), "`"+warning+"`"), true)
 	}
 }
 

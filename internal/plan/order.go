@@ -9,12 +9,6 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
-const (
-	leastBackoff, usualBackoff, mostBackoff = time.Minute, 5 * time.Minute, time.Hour
-	// Failures are forgotten this long after a back-off has ended, unless an order is open.
-	backoffMemory = 2 * time.Hour
-)
-
 // OrderOutcome is a step in the life of an order.
 type OrderOutcome string
 
@@ -31,13 +25,6 @@ const (
 
 // OrderOutcomes lists every OrderOutcome.
 var OrderOutcomes = []OrderOutcome{Placed, Succeeded, NotNeeded, TimedOut, WrongGroup, NodeBroke, NodeLost}
-
-var failures = map[OrderOutcome]string{
-	TimedOut:   "no node came in time: is the group at its maximum size?",
-	WrongGroup: "the node came up in another group or zone",
-	NodeBroke:  "the node did not come into service",
-	NodeLost:   "the node went away before it was ready",
-}
 
 // OrderEvent is a step that this pass takes.
 type OrderEvent struct {
@@ -254,10 +241,4 @@ func (d orderDesk) fillOrder(g *group, order *Order) {
 	}
 	order.Placeholders = append(bound, outstanding...)
 	g.placeholders = len(outstanding)
-}
-
-func (b Backoff) after(cause OrderOutcome, startupTimeout time.Duration, now time.Time) Backoff {
-	first := min(max(startupTimeout, leastBackoff), usualBackoff)
-	doublings := min(max(b.Failures, 0), 6)
-	return Backoff{Until: now.Add(min(first<<doublings, mostBackoff)), Failures: b.Failures + 1, Cause: cause}
 }
