@@ -71,7 +71,7 @@ func (d *Dump) addObject(head header, encoded jsontext.Value) error {
 	pod, isPod := object.(*corev1.Pod)
 	switch {
 	case err != nil:
-		return fmt.Errorf("%s %.253q: %w", head.Kind, object.GetName(), err)
+		return fmt.Errorf("%s %.253q: %w", head.Kind, nameOf(encoded), err)
 	case object.GetName() == "":
 		return fmt.Errorf("a %s has no name: is the file cut off?", head.Kind)
 	case isPod && len(pod.Spec.Containers) == 0:

@@ -153,6 +153,8 @@ func TestBadDumpsNameTheCause(t *testing.T) {
 		{"a warning above JSON", "Warning: v1 is deprecated\n" + sampleJSON(), "line"},
 		{"a warning below JSON", sampleJSON() + "Error from server (Forbidden)\n", "invalid character"},
 		{"--- between JSON", strings.Join(items, "\n---\n"), "--- between objects"},
+		{"a comment in JSON", "// from staging\n" + sampleJSON(), "takes no comments"},
+		{"a bad time", strings.Replace(sampleYAML(), "2026-01-05T09:00:00Z", "yesterday", 1), `Node "web-a": metadata.creationTimestamp`},
 		{"a bad quantity", strings.Replace(sampleJSON(), "7910m", "8 cores", 1), `Node "web-b": status.allocatable.cpu`},
 		{"an absurd quantity", strings.Replace(sampleJSON(), "7910m", "1e-999999999", 1), "out of range"},
 		{"no name", `{"kind":"Node","apiVersion":"v1"}`, "has no name"},

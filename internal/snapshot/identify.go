@@ -90,3 +90,14 @@ func readHeader(encoded jsontext.Value) (head header, err error) {
 	}
 	return head, decode.Explain(err)
 }
+
+// nameOf is for an error about an object, whose decoding may have ended before its name.
+func nameOf(encoded jsontext.Value) string {
+	var object struct {
+		Metadata struct {
+			Name string `json:"name"`
+		} `json:"metadata"`
+	}
+	_ = json.Unmarshal(encoded, &object, leniently) // Then it has none.
+	return object.Metadata.Name
+}

@@ -29,8 +29,8 @@ var (
 	errNotObjects     = errors.New("it does not hold Kubernetes objects: make it with " + dumpCommand)
 )
 
-// Unlike YAML in braces, JSON quotes its first key.
-var jsonStart = regexp.MustCompile(`^\s*[\[{][\[{\s]*"`)
+// Unlike YAML in braces, JSON quotes its first key. A comment of its kind is refused as JSON.
+var jsonStart = regexp.MustCompile(`^\s*([\[{][\[{\s]*"|[\[{\s]*/[/*])`)
 
 type visitor func(head header, encoded jsontext.Value) error
 
