@@ -16,7 +16,7 @@ import (
 
 // Defaults for a connection whose configuration gives none.
 const (
-	DefaultQPS     = 50
+	DefaultQPS     = 100
 	DefaultBurst   = 100
 	DefaultTimeout = 30 * time.Second
 )
