@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/faultproxy"
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
@@ -47,11 +48,17 @@ func TestAQuietClusterCostsOnlyWatches(t *testing.T) {
 	r := twoBusyTwoEmpty(t, rig.Options{Components: []string{"volume-limits"}})
 	keeper := r.Daemon("--feature-gates=VolumeLimits=true")
 	keeper.AwaitPasses(3)
+	first, beats := r.Status(), 0
 	requests, log := len(r.Proxy.Requests()), keeper.Log()
 
 	keeper.AwaitPasses(35) // Longer than one watch lasts.
 	for _, request := range r.Proxy.Requests()[requests:] {
-		if request.Verb != faultproxy.Watch && request.Name != "buffer-keeper-status" {
+		if request.Verb == faultproxy.Update && request.Name == "buffer-keeper-status" {
+			status := r.Status()
+			if beats++; status.Time.Sub(first.Time) < time.Duration(beats)*time.Minute {
+				t.Errorf("heartbeat %d comes at %s, after a status of %s", beats, status.Time, first.Time)
+			}
+		} else if request.Verb != faultproxy.Watch {
 			t.Errorf("asked to %s %s", request.Verb, request.Path)
 		}
 	}

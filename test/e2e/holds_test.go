@@ -125,3 +125,14 @@ func TestPlanLiveAndFromDumpsAgree(t *testing.T) {
 	}
 	r.WantHeld()
 }
+
+func TestContextPicksTheCluster(t *testing.T) {
+	r := twoBusyTwoEmpty(t, rig.Options{Bare: true})
+	// A file of its own, as kubectl is about to rename the context in it.
+	_, kubeconfig := r.Proxied(r.Config)
+	current := strings.TrimSpace(r.Kube("config", "current-context"))
+	r.Kube("--kubeconfig", kubeconfig, "config", "rename-context", current, "staging")
+	r.Kube("--kubeconfig", kubeconfig, "config", "unset", "current-context")
+	rig.Contains(t, rig.Exec(t, "", "plan", "--kubeconfig", kubeconfig, "--context", "staging").OK(t).Stdout, "web")
+	rig.Exec(t, "", "plan", "--kubeconfig", kubeconfig, "--context", "production").Fails(t, "production")
+}
