@@ -3,6 +3,7 @@ package utilization
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"unique"
 )
 
@@ -12,7 +13,7 @@ func sortByNode(pods []*Pod, nodes []*Node) (podsOn [][]*Pod, unbound []*Pod) {
 	const none = 0
 	binOf := make(map[unique.Handle[string]]int32, len(nodes))
 	for i, node := range nodes {
-		binOf[unique.Make(node.Name)] = int32(i + 1)
+		binOf[node.name] = int32(i + 1)
 	}
 	names := make([]unique.Handle[string], len(pods))
 	for i, pod := range pods {
@@ -33,17 +34,32 @@ func sortByNode(pods []*Pod, nodes []*Node) (podsOn [][]*Pod, unbound []*Pod) {
 	return sorted[none+1:], sorted[none]
 }
 
-// addPods overwrites pods. The member is nil for a node that is in no group.
-func (s *survey) addPods(member *Member, pods []*Pod, cluster *Cluster) {
-	// A loop that only copies brings the pods into the cache together, and not one by one.
-	s.fetched = s.fetched[:0]
-	for _, pod := range pods {
-		s.fetched = append(s.fetched, *pod)
+// addPods sums the pods of each member, which is nil for a node in no group, and overwrites podsOn.
+// Most of its time is spent waiting for memory, which processors can do side by side.
+func (s *survey) addPods(members []*Member, podsOn [][]*Pod, cluster *Cluster) {
+	const batch = 256
+	placeholders := make([][]*Pod, (len(members)+batch-1)/batch)
+	var batches sync.WaitGroup
+	for b := range placeholders {
+		batches.Go(func() {
+			var fetched []Pod
+			for i := b * batch; i < min((b+1)*batch, len(members)); i++ {
+				// A loop that only copies brings the pods into the cache together, and not one by one.
+				fetched = fetched[:0]
+				for _, pod := range podsOn[i] {
+					fetched = append(fetched, *pod)
+				}
+				if live := takeLive(podsOn[i], &placeholders[b]); members[i] != nil {
+					s.addToMember(members[i], live)
+				}
+			}
+		})
 	}
-	pods = cluster.takeLive(pods)
-	if member == nil {
-		return
-	}
+	batches.Wait()
+	cluster.Placeholders = slices.Concat(placeholders...)
+}
+
+func (s *survey) addToMember(member *Member, pods []*Pod) {
 	member.Pods = pods[:0]
 	for _, pod := range pods {
 		member.add(pod, s.isDemand(pod), s.isExpendable(pod))
@@ -52,7 +68,7 @@ func (s *survey) addPods(member *Member, pods []*Pod, cluster *Cluster) {
 }
 
 func (s *survey) addUnbound(pods []*Pod, cluster *Cluster) {
-	for _, pod := range cluster.takeLive(pods) {
+	for _, pod := range takeLive(pods, &cluster.Placeholders) {
 		if pod.NodeName() == "" && pod.Requests.GPUCount() > 0 && !pod.gated && s.isDemand(pod) {
 			cluster.PendingGPUPods = append(cluster.PendingGPUPods, pod)
 		}
@@ -63,11 +79,11 @@ func (s *survey) addUnbound(pods []*Pod, cluster *Cluster) {
 }
 
 // takeLive sets the placeholders aside, and returns the other pods that have not ended, in place.
-func (c *Cluster) takeLive(pods []*Pod) []*Pod {
+func takeLive(pods []*Pod, placeholders *[]*Pod) []*Pod {
 	live := pods[:0]
 	for _, pod := range pods {
 		if pod.placeholder {
-			c.Placeholders = append(c.Placeholders, pod)
+			*placeholders = append(*placeholders, pod)
 		} else if !pod.ending {
 			live = append(live, pod)
 		}

@@ -26,6 +26,7 @@ type Node struct {
 	Taints          []corev1.Taint
 	Allocatable     Resources
 
+	name        unique.Handle[string]
 	annotations map[string]string
 	capacity    Resources
 	providerID  string
@@ -35,7 +36,8 @@ type Node struct {
 
 	// Every pass asks for these, and at 5,000 nodes the look-ups would be a fifth of it.
 	hold                      Hold
-	instanceType              string
+	marker, instanceType      string
+	marked                    bool
 	ofKarpenter, virtual      bool
 	controlPlane, hasGPULabel bool
 	gpuSign                   bool
@@ -45,6 +47,7 @@ type Node struct {
 func NewNode(node *corev1.Node) *Node {
 	n := &Node{
 		Name:            node.Name,
+		name:            unique.Make(node.Name),
 		UID:             node.UID,
 		ResourceVersion: node.ResourceVersion,
 		Created:         node.CreationTimestamp.Time,
@@ -69,6 +72,7 @@ func NewNode(node *corev1.Node) *Node {
 		}
 		n.annotations[unique.Make(key).Value()] = value
 	}
+	n.marker, n.marked = n.annotations[HeldAnnotation]
 	n.hold, n.instanceType = n.readHold(), instanceTypeIn(n.Labels)
 	n.ofKarpenter, n.virtual = n.hasLabel(karpenterPoolLabel), n.isVirtual()
 	n.controlPlane = slices.ContainsFunc(controlPlaneRoles, n.hasLabel)
@@ -114,8 +118,7 @@ func (n *Node) readHold() Hold {
 
 // Marker returns the reason in our marker, if the node has one.
 func (n *Node) Marker() (reason string, found bool) {
-	reason, found = n.annotations[HeldAnnotation]
-	return reason, found
+	return n.marker, n.marked
 }
 
 // InstanceType is empty if the node does not tell it.

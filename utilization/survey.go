@@ -46,7 +46,6 @@ type survey struct {
 	startup, leaving taintPatterns
 	ignored          labels.Selector
 	pools            map[string]*pool
-	fetched          []Pod
 }
 
 // pool is a group before it is split by zone.
@@ -78,9 +77,11 @@ func Survey(nodes []*Node, pods []*Pod, p *policy.Policy, remembered map[string]
 	cluster := &Cluster{}
 	nodes = slices.SortedFunc(slices.Values(nodes), func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) })
 	podsOn, unbound := sortByNode(pods, nodes)
+	members := make([]*Member, len(nodes))
 	for i, node := range nodes {
-		s.addPods(s.enrol(node, cluster), podsOn[i], cluster)
+		members[i] = s.enrol(node, cluster)
 	}
+	s.addPods(members, podsOn, cluster)
 	s.addUnbound(unbound, cluster)
 
 	for _, name := range slices.Sorted(maps.Keys(s.pools)) {

@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/bufferkeeper/buffer-keeper/policy"
 	"github.com/bufferkeeper/buffer-keeper/utilization"
@@ -41,10 +42,15 @@ func Decide(in Input) *Plan {
 	d.awaitGPUs()
 	d.resolveSlots()
 	d.assignBuffers()
+	// A group's choice touches only that group.
+	var choosing sync.WaitGroup
 	for _, g := range d.groups {
-		g.choose()
-		g.judge()
+		choosing.Go(func() {
+			g.choose()
+			g.judge()
+		})
 	}
+	choosing.Wait()
 	d.advanceOrders()
 
 	for _, g := range d.groups {
