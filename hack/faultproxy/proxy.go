@@ -3,6 +3,7 @@
 package faultproxy
 
 import (
+	"bytes"
 	"context"
 	"encoding/pem"
 	"fmt"
@@ -97,6 +98,13 @@ func (p *Proxy) SetFault(fault Fault) {
 }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
+	// A client that is refused early stops sending, and forwarding would wait for the rest for ever.
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+
 	p.mu.Lock()
 	request := describe(r)
 	p.requests = append(p.requests, request)
