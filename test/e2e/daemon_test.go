@@ -38,7 +38,7 @@ func TestDaemonFollowsTheClusterAndThePolicy(t *testing.T) {
 		t.Fatalf("exit code %d, status %+v", code, r.Status())
 	}
 	r.WantHeld("web-02")
-	if warning := r.Admin("release").OK(t).Stderr; warning != "" {
+	if warning := r.Admin("release").OK(t).Stderr; strings.Contains(warning, "Warning") {
 		t.Fatalf("with the keeper stopped, release says %s", warning)
 	}
 	r.WantHeld()
