@@ -142,3 +142,26 @@ func TestProxy(t *testing.T) {
 		}
 	})
 }
+
+// The server refuses without reading the body, which races with the client sending it.
+func TestAnEarlyRefusalGetsThrough(t *testing.T) {
+	cluster, err := controlplane.Start(t.Context(), controlplane.Options{})
+	must(t, err)
+	t.Cleanup(cluster.Stop)
+	_, err = cluster.Kubectl(t.Context(), "", "create", "serviceaccount", "nobody")
+	must(t, err)
+	nobody, err := cluster.ServiceAccountConfig(t.Context(), metav1.NamespaceDefault, "nobody")
+	must(t, err)
+	proxy := Start(nobody)
+	t.Cleanup(proxy.Close)
+	config := proxy.Config()
+	config.QPS, config.Timeout = -1, 30*time.Second
+
+	large := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "large"}, Data: map[string]string{"text": strings.Repeat("x", 2<<20)}}
+	configMaps := kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps(metav1.NamespaceDefault)
+	for range 20 {
+		if _, err := configMaps.Create(t.Context(), large, metav1.CreateOptions{}); !apierrors.IsForbidden(err) {
+			t.Fatalf("got %v", err)
+		}
+	}
+}
