@@ -13,6 +13,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// maxGrowth is how many times its size anchors may expand a file to, beyond one MiB.
+const maxGrowth = 100
+
 // ErrTooLarge marks input that is past a size limit.
 var ErrTooLarge = errors.New("larger than the limit")
 
@@ -35,7 +38,9 @@ func YAML(text io.Reader, maxBytes int) ([]jsontext.Value, error) {
 
 	var documents []jsontext.Value
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	convert := converter{budget: maxBytes, tooLarge: fmt.Errorf("with its anchors expanded, it is %w", tooLarge)}
+	// A few lines of anchors must not cost as much memory as the largest file.
+	budget := min(maxBytes, (1+maxGrowth*len(data)>>20)<<20)
+	convert := converter{budget: budget, tooLarge: fmt.Errorf("with its anchors expanded, it is %w of %d MiB", ErrTooLarge, budget>>20)}
 	for {
 		var root yaml.Node
 		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {

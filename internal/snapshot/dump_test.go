@@ -139,7 +139,10 @@ func TestACutOffDumpIsNeverASmallerCluster(t *testing.T) {
 }
 
 func TestBadDumpsNameTheCause(t *testing.T) {
-	items := sampleItems()
+	items, anchors := sampleItems(), "a0: &a0 x\n"
+	for i := range 12 {
+		anchors += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
+	}
 	for _, c := range []struct{ name, dump, want string }{
 		{"empty", " \n", "it is empty"},
 		{"no nodes", items[2], "has no nodes"},
@@ -161,6 +164,7 @@ func TestBadDumpsNameTheCause(t *testing.T) {
 		{"an unknown item", `{"items":[{"metadata":{"name":"a"}}]}`, "has no kind"},
 		{"deep JSON", `{"a":` + strings.Repeat("[", 20_000), "depth"},
 		{"deep YAML", "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "nested deeper"},
+		{"anchors that multiply", anchors, "anchors expanded, it is larger than the limit of 1 MiB"},
 		{"deep lists", strings.Repeat(`{"kind":"List","items":[`, 20) + strings.Repeat("]}", 20), "nested deeper"},
 	} {
 		if _, err := content(c.dump); err == nil || !strings.Contains(err.Error(), c.want) || len(err.Error()) > 500 {
