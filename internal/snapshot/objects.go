@@ -42,7 +42,7 @@ func eachObject(file io.Reader, visit visitor) error {
 	}
 	documents, err := decode.YAML(text, maxYAMLBytes)
 	if errors.Is(err, decode.ErrTooLarge) {
-		return fmt.Errorf("as YAML it is %w: use -o json, which can have any size", err)
+		return fmt.Errorf("%w for YAML: use -o json, which can have any size", err)
 	} else if err != nil {
 		return err
 	}
