@@ -41,17 +41,7 @@ func install(t *testing.T, options controlplane.Options, components ...string) i
 	t.Helper()
 	t.Parallel()
 	r := rig.Start(t, rig.Options{Options: options, Bare: true})
-	overlay := t.TempDir()
-	manifests, err := filepath.Rel(overlay, filepath.Join(rig.Root(), "manifests"))
-	rig.Must(t, err)
-	kustomization := map[string][]string{"resources": {filepath.Join(manifests, "descheduler")}}
-	for _, component := range components {
-		kustomization["components"] = append(kustomization["components"], filepath.Join(manifests, "components", component))
-	}
-	encoded, err := json.Marshal(kustomization)
-	rig.Must(t, err)
-	rig.Must(t, os.WriteFile(filepath.Join(overlay, "kustomization.yaml"), encoded, 0o600))
-	r.Kube("apply", "-k", overlay)
+	r.Install("descheduler", components...)
 
 	var cronJob batchv1.CronJob
 	rig.Must(t, json.Unmarshal([]byte(r.Kube("-n", rig.Namespace, "get", "cronjob", "buffer-keeper", "-o", "json")), &cronJob))

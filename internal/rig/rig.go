@@ -53,7 +53,9 @@ func Start(t testing.TB, options Options) *Rig {
 	r := &Rig{Cluster: cluster, T: t, PolicyFile: filepath.Join(t.TempDir(), "policy.yaml")}
 	account := cluster.Config
 	if !options.Bare {
-		r.install(options.Components)
+		r.Install("deployment", options.Components...)
+		// The test runs the keeper. A pod of the Deployment would only be demand.
+		r.Kube("-n", Namespace, "delete", "deployment", Namespace)
 		account, err = cluster.ServiceAccountConfig(t.Context(), Namespace, Namespace)
 		Must(t, err)
 	}
@@ -71,12 +73,13 @@ func (r *Rig) Proxied(account *rest.Config) (proxy *faultproxy.Proxy, kubeconfig
 	return proxy, kubeconfig
 }
 
-func (r *Rig) install(components []string) {
+// Install applies a folder of manifests, with folders of manifests/components.
+func (r *Rig) Install(folder string, components ...string) {
 	r.T.Helper()
 	overlay := r.T.TempDir()
 	manifests, err := filepath.Rel(overlay, filepath.Join(Root(), "manifests"))
 	Must(r.T, err)
-	kustomization := map[string][]string{"resources": {filepath.Join(manifests, "deployment")}}
+	kustomization := map[string][]string{"resources": {filepath.Join(manifests, folder)}}
 	for _, component := range components {
 		kustomization["components"] = append(kustomization["components"], filepath.Join(manifests, "components", component))
 	}
@@ -84,8 +87,6 @@ func (r *Rig) install(components []string) {
 	Must(r.T, err)
 	Must(r.T, os.WriteFile(filepath.Join(overlay, "kustomization.yaml"), encoded, 0o600))
 	r.Kube("apply", "-k", overlay)
-	// The test runs the keeper. A pod of the Deployment would only be demand.
-	r.Kube("-n", Namespace, "delete", "deployment", Namespace)
 }
 
 // Kube runs kubectl as the administrator.
