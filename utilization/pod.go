@@ -3,6 +3,7 @@ package utilization
 import (
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unique"
 
@@ -43,10 +44,6 @@ type rareFields struct {
 
 // NewPod keeps little of pod alive.
 func NewPod(pod *corev1.Pod) *Pod {
-	requests := resource.PodRequests(pod, resource.PodResourcesOptions{
-		UseStatusResources: true,
-		InPlacePodLevelResourcesVerticalScalingEnabled: true,
-	})
 	controller := ""
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		controller = owner.Kind
@@ -54,7 +51,7 @@ func NewPod(pod *corev1.Pod) *Pod {
 	p := &Pod{
 		Name:          pod.Name,
 		Created:       pod.CreationTimestamp.Time,
-		Requests:      NewResources(requests).With(corev1.ResourcePods, 1),
+		Requests:      requestsOf(pod),
 		namespace:     unique.Make(pod.Namespace),
 		node:          unique.Make(pod.Spec.NodeName),
 		labels:        newLabelList(pod.Labels),
@@ -73,6 +70,19 @@ func NewPod(pod *corev1.Pod) *Pod {
 		p.blocksDrain = blocksDrain(pod, controller)
 	}
 	return p
+}
+
+// A resource list takes 600 bytes, three times the record that it is summed for.
+var spareLists = sync.Pool{New: func() any { return corev1.ResourceList{} }}
+
+func requestsOf(pod *corev1.Pod) Resources {
+	list := spareLists.Get().(corev1.ResourceList)
+	defer spareLists.Put(list)
+	return NewResources(resource.PodRequests(pod, resource.PodResourcesOptions{
+		Reuse:              list,
+		UseStatusResources: true,
+		InPlacePodLevelResourcesVerticalScalingEnabled: true,
+	})).With(corev1.ResourcePods, 1)
 }
 
 func newRareFields(pod *corev1.Pod) *rareFields {

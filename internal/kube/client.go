@@ -35,7 +35,9 @@ type Client struct {
 	API
 	// Streaming has no time-out, for watches.
 	Streaming API
-	Timeout   time.Duration
+	// Listing speaks HTTP/1.1. HTTP/2 acknowledges every frame of a long answer, at a system call each.
+	Listing API
+	Timeout time.Duration
 	*Clock
 }
 
@@ -54,7 +56,11 @@ func New(config *rest.Config) (*Client, error) {
 	}
 	config.Timeout = client.Timeout
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return observer{next, client.noteExchange} })
-	client.API, err = newAPI(config)
+	if client.API, err = newAPI(config); err != nil {
+		return nil, err
+	}
+	config.NextProtos = []string{"http/1.1"}
+	client.Listing, err = newAPI(config)
 	return client, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"io"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -22,9 +23,6 @@ const (
 	listMetadata    protowire.Number = 1
 	listItems       protowire.Number = 2
 )
-
-// HTTP/2 acknowledges each read with a write.
-const readSize = 64 << 10
 
 var errNotAList = errors.New("the answer is not a list")
 
@@ -47,7 +45,7 @@ type page struct {
 }
 
 func (p *page) read(answer io.Reader) error {
-	stream := bufio.NewReaderSize(answer, readSize)
+	stream := bufio.NewReader(answer)
 	if prefix, _ := stream.Peek(len(protobufPrefix)); string(prefix) != protobufPrefix {
 		return p.readJSON(stream)
 	}
@@ -86,8 +84,27 @@ func (p *page) decode(value io.Reader, into protoMessage, skip unread) (err erro
 	if p.pruned, err = skip.appendRest(p.pruned[:0], p.encoded.Bytes()); err != nil {
 		return err
 	}
-	into.Reset()
+	empty(into)
 	return into.Unmarshal(p.pruned)
+}
+
+// empty leaves a pod its largest maps and slices, for the next pod to be decoded into.
+func empty(message protoMessage) {
+	pod, isPod := message.(*corev1.Pod)
+	if !isPod {
+		message.Reset()
+		return
+	}
+	clear(pod.Labels)
+	clear(pod.Annotations)
+	*pod = corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels, Annotations: pod.Annotations, OwnerReferences: pod.OwnerReferences[:0]},
+		Spec: corev1.PodSpec{
+			Containers: pod.Spec.Containers[:0], InitContainers: pod.Spec.InitContainers[:0],
+			Volumes: pod.Spec.Volumes[:0], Tolerations: pod.Spec.Tolerations[:0],
+		},
+		Status: corev1.PodStatus{Conditions: pod.Status.Conditions[:0], ContainerStatuses: pod.Status.ContainerStatuses[:0]},
+	}
 }
 
 // eachField visits the fields of a message that has only strings and messages.

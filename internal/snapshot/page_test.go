@@ -7,8 +7,10 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/randfill"
 )
 
 var twoPods = corev1.PodList{
@@ -46,6 +48,18 @@ func TestACutPageIsNeverAShorterList(t *testing.T) {
 		if accepted && (len(names) != 2 || p.meta.Continue != "next") || end == len(whole) && !accepted {
 			t.Errorf("%d of %d bytes give %v (accepted: %t)", end, len(whole), names, accepted)
 		}
+	}
+}
+
+func TestAPodLeavesNothingToTheNext(t *testing.T) {
+	var full corev1.Pod
+	randfill.NewWithSeed(1).NilChance(0).NumElements(2, 2).Fill(&full)
+	bare := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "bare"}}
+	var last *corev1.Pod
+	p := &page{blank: func() metav1.Object { return &corev1.Pod{} }, each: func(object metav1.Object) { last = object.(*corev1.Pod) }}
+	list := corev1.PodList{Items: []corev1.Pod{full, bare}}
+	if err := p.read(bytes.NewReader(enveloped(value(list.Marshal())))); err != nil || !equality.Semantic.DeepEqual(last, &bare) {
+		t.Fatalf("got %v, %v", last, err)
 	}
 }
 

@@ -9,23 +9,54 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// unread names the fields of a message that no record needs, by their numbers, which the API never changes.
-// A field that maps to nothing is left out whole.
-type unread map[protowire.Number]unread
+// unread says what no record needs of a message, by the numbers of its fields, which the API never changes.
+// A field that it does not name is kept, so one that Kubernetes adds reaches the scheduler's helpers.
+type unread []unread
 
 var (
-	unreadInMetadata  = unread{17: nil} // managedFields
-	unreadInContainer = unread{
-		3: nil, 4: nil, // command, args
-		7: nil, 19: nil, // env, envFrom
-		10: nil, 11: nil, 22: nil, // probes
-		9: nil, 12: nil, 15: nil, // volumeMounts, lifecycle, securityContext
+	whole = unread{}
+
+	unreadInPod = unread{
+		1: { // metadata
+			2: whole, 5: whole, 6: whole, 17: whole, // generateName, uid, resourceVersion, managedFields
+			13: {3: whole, 4: whole, 5: whole}, // ownerReferences: name, uid, apiVersion
+		},
+		2: { // spec
+			2: unreadInContainer, 20: unreadInContainer,
+			1: {2: {6: whole, 16: whole, 19: whole, 26: whole}}, // volumes: secret, downwardAPI, configMap, projected
+			3: whole, 6: whole, 8: whole, 9: whole,              // restartPolicy, dnsPolicy, serviceAccountName, serviceAccount
+			14: whole, 15: whole, 19: whole, 31: whole, // securityContext, imagePullSecrets, schedulerName, preemptionPolicy
+			18: {2: whole, 3: whole}, 33: whole, // affinity: podAffinity, podAntiAffinity; topologySpreadConstraints
+		},
+		3: { // status
+			8: unreadInContainerStatus, 10: unreadInContainerStatus,
+			2: unreadInCondition,
+			5: whole, 6: whole, 12: whole, 16: whole, // the addresses
+			7: whole, 9: whole, // startTime, qosClass
+		},
 	}
-	unreadInPod  = unread{1: unreadInMetadata, 2: {2: unreadInContainer, 20: unreadInContainer}}
-	unreadInNode = unread{1: unreadInMetadata, 3: {8: nil}} // status.images
+	unreadInContainer = unread{
+		2: whole, 3: whole, 4: whole, 14: whole, // image, command, args, imagePullPolicy
+		7: whole, 19: whole, // env, envFrom
+		10: whole, 11: whole, 22: whole, // the probes
+		9: whole, 12: whole, 15: whole, // volumeMounts, lifecycle, securityContext
+		13: whole, 20: whole, // terminationMessagePath, terminationMessagePolicy
+		8: {1: whole}, // resources: limits
+	}
+	unreadInContainerStatus = unread{
+		2: whole, 3: whole, 12: whole, 13: whole, // state, lastState, volumeMounts, user
+		6: whole, 7: whole, 8: whole, // image, imageID, containerID
+		11: {1: whole}, // resources: limits
+	}
+	unreadInCondition = unread{3: whole, 4: whole, 6: whole} // The times and the message.
+
+	unreadInNode = unread{
+		1: {17: whole},                                          // metadata: managedFields
+		3: {4: unreadInCondition, 5: whole, 7: whole, 8: whole}, // status: conditions, addresses, nodeInfo, images
+	}
 )
 
-// unreadIn covers most of the bytes of pods and nodes. Decoding them would double the garbage of a list.
+// unreadIn covers most of the bytes of pods and nodes. Decoding them would be most of a list's garbage.
 func unreadIn(object metav1.Object) unread {
 	switch object.(type) {
 	case *corev1.Pod:
@@ -45,16 +76,16 @@ func (u unread) appendRest(rest, message []byte) ([]byte, error) {
 		}
 		field := message[:length]
 		message = message[length:]
-		switch inner, named := u[number]; {
-		case !named || wireType != protowire.BytesType:
+		switch {
+		case int(number) >= len(u) || u[number] == nil || wireType != protowire.BytesType:
 			rest = append(rest, field...)
-		case inner != nil:
+		case len(u[number]) > 0:
 			_, _, tagLength := protowire.ConsumeTag(field)
 			value, _ := protowire.ConsumeBytes(field[tagLength:])
 			rest = append(rest, field[:tagLength]...)
 			start := len(rest)
 			var err error
-			if rest, err = inner.appendRest(rest, value); err != nil {
+			if rest, err = u[number].appendRest(rest, value); err != nil {
 				return nil, err
 			}
 			var size [binary.MaxVarintLen64]byte

@@ -19,12 +19,40 @@ type message interface {
 	Unmarshal([]byte) error
 }
 
+func oneOf[T any](c randfill.Continue, values ...T) T { return values[c.Intn(len(values))] }
+
 // bothWays decodes a random object, with every field set, whole and pruned.
 func bothWays(t *testing.T, seed int64, random, whole, pruned message) {
 	t.Helper()
 	randfill.NewWithSeed(seed).NilChance(0).NumElements(1, 1).Funcs(
 		func(q *resource.Quantity, c randfill.Continue) {
 			*q = *resource.NewQuantity(c.Int63n(1000), resource.DecimalSI)
+		},
+		// Records tell these values from all others.
+		func(policy *corev1.ContainerRestartPolicy, c randfill.Continue) {
+			*policy = oneOf(c, corev1.ContainerRestartPolicyAlways, corev1.ContainerRestartPolicyNever)
+		},
+		func(phase *corev1.PodPhase, c randfill.Continue) {
+			*phase = oneOf(c, corev1.PodRunning, corev1.PodFailed)
+		},
+		func(name *corev1.ResourceName, c randfill.Continue) {
+			*name = oneOf(c, corev1.ResourceCPU, "nvidia.com/gpu")
+		},
+		func(owner *metav1.OwnerReference, c randfill.Continue) {
+			c.FillNoCustom(owner)
+			owner.Kind = oneOf(c, "DaemonSet", "ReplicaSet", "Other")
+		},
+		func(condition *corev1.NodeCondition, c randfill.Continue) {
+			c.FillNoCustom(condition)
+			condition.Type, condition.Status = corev1.NodeReady, oneOf(c, corev1.ConditionTrue, corev1.ConditionFalse)
+		},
+		func(pod *corev1.Pod, c randfill.Continue) {
+			c.FillNoCustom(pod)
+			pod.Status.ContainerStatuses[0].Name, pod.Status.InitContainerStatuses[0].Name = pod.Spec.Containers[0].Name, pod.Spec.InitContainers[0].Name
+			pod.Status.Conditions[0].Type = corev1.PodResizePending
+			pod.Status.Conditions[0].Reason = oneOf(c, corev1.PodReasonInfeasible, corev1.PodReasonDeferred)
+			pod.Spec.Resources = oneOf(c, pod.Spec.Resources, nil)
+			pod.DeletionTimestamp = oneOf(c, pod.DeletionTimestamp, nil)
 		},
 	).Fill(random)
 	encoded := value(random.Marshal())
@@ -35,7 +63,7 @@ func bothWays(t *testing.T, seed int64, random, whole, pruned message) {
 }
 
 func TestPruningChangesNoRecord(t *testing.T) {
-	for seed := range int64(100) {
+	for seed := range int64(300) {
 		var pod, prunedPod corev1.Pod
 		bothWays(t, seed, &corev1.Pod{}, &pod, &prunedPod)
 		if !reflect.DeepEqual(utilization.NewPod(&pod), utilization.NewPod(&prunedPod)) {

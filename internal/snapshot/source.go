@@ -44,7 +44,7 @@ func (b builtIn) request(api kube.API, options metav1.ListOptions) *rest.Request
 }
 
 func (b builtIn) list(ctx context.Context, options metav1.ListOptions, each func(metav1.Object)) (metav1.ListMeta, error) {
-	answer, err := b.request(b.client.API, options).Stream(ctx)
+	answer, err := b.request(b.client.Listing, options).Stream(ctx)
 	if err != nil {
 		return metav1.ListMeta{}, err
 	}
