@@ -62,6 +62,9 @@ func Start(upstream *rest.Config) *Proxy {
 	p.server.EnableHTTP2 = true
 	p.server.Config.ErrorLog = quiet
 	p.server.Config.BaseContext = func(net.Listener) context.Context { return ctx }
+	p.server.Config.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+		return context.WithValue(ctx, connectionKey{}, conn)
+	}
 	p.server.StartTLS()
 	return p
 }
@@ -95,6 +98,13 @@ func (p *Proxy) SetFault(fault Fault) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.fault = fault
+}
+
+type connectionKey struct{}
+
+// DropConnection is a Fault that closes the connection, and so ends the other requests on it too.
+func DropConnection(_ Request, _ http.ResponseWriter, r *http.Request, _ http.Handler) {
+	_ = r.Context().Value(connectionKey{}).(net.Conn).Close() // It may be closed already.
 }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {

@@ -23,7 +23,11 @@ var (
 	errStalled = errors.New("the watch has stalled")
 	errGarbled = errors.New("the watch sent an object of another kind")
 	errMute    = errors.New("the watch ends as soon as it starts")
+	errDropped = errors.New("the watch's connection breaks before it is answered")
 )
+
+// neverConnected is what client-go returns, with no error, once its tries have all lost their connection.
+var neverConnected = reflect.TypeOf(watch.NewEmptyWatch())
 
 // follower applies a resource's changes to a sink, in the background.
 type follower struct {
@@ -87,8 +91,10 @@ func (f *follower) run(ctx context.Context) {
 }
 
 func (f *follower) watch(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, f.span+watchGrace, errStalled)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stall := time.AfterFunc(f.span+watchGrace, func() { cancel(errStalled) })
+	defer stall.Stop()
 	version, trouble := f.progress()
 	watcher, err := f.source.watch(ctx, metav1.ListOptions{
 		ResourceVersion:     version,
@@ -99,6 +105,11 @@ func (f *follower) watch(ctx context.Context) error {
 		return errors.Join(context.Cause(ctx), err)
 	}
 	defer watcher.Stop()
+	if reflect.TypeOf(watcher) == neverConnected {
+		return errors.Join(context.Cause(ctx), errDropped)
+	}
+	// The server counts from now, and a busy one may have let the request wait.
+	stall.Reset(f.span + watchGrace)
 	f.admitted.Store(true)
 	if !errors.Is(trouble, errMute) {
 		f.record(version, nil)

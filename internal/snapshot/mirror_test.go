@@ -79,3 +79,30 @@ func TestAMirrorListsAgainUnlessItsWatchProvesItCurrent(t *testing.T) {
 		})
 	}
 }
+
+// slowSource lets a watch wait before it opens, as a busy server does, and ends it on time from then.
+type slowSource struct{ pagedSource }
+
+func (*slowSource) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	time.Sleep(3 * watchGrace)
+	events := make(chan watch.Event)
+	go func() {
+		defer close(events)
+		select {
+		case <-time.After(time.Duration(*options.TimeoutSeconds) * time.Second):
+		case <-ctx.Done():
+		}
+	}()
+	return watch.NewProxyWatcher(events), nil
+}
+
+func TestAWatchThatOpensLateHasNotStalled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := follow(&slowSource{}, newTables(Scope{}).nodes, "90", 30*time.Second)
+		defer f.stop()
+		time.Sleep(5 * time.Minute)
+		if _, trouble := f.progress(); trouble != nil {
+			t.Fatal(trouble)
+		}
+	})
+}

@@ -1,7 +1,9 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"path"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +15,8 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 )
+
+var errTimedOut = errors.New("the request timed out: the server is away, slow or throttling")
 
 // source is one resource on the API server.
 type source interface {
@@ -44,9 +48,12 @@ func (b builtIn) request(api kube.API, options metav1.ListOptions) *rest.Request
 }
 
 func (b builtIn) list(ctx context.Context, options metav1.ListOptions, each func(metav1.Object)) (metav1.ListMeta, error) {
+	// Unlike Do, Stream gives each of its tries after a 429 the whole time-out.
+	ctx, cancel := context.WithTimeoutCause(ctx, b.client.Timeout, errTimedOut)
+	defer cancel()
 	answer, err := b.request(b.client.Listing, options).Stream(ctx)
 	if err != nil {
-		return metav1.ListMeta{}, err
+		return metav1.ListMeta{}, cmp.Or(context.Cause(ctx), err)
 	}
 	defer answer.Close()
 	page := &page{blank: b.sink.blank, each: each}

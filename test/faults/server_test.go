@@ -39,6 +39,15 @@ func failedReads(c cluster) {
 		s.WantHeld("web-02", "web-03", "web-04")
 	})
 
+	c.run("a list that is throttled without end fails within one time-out", func(t *testing.T, s scene) {
+		s.web()
+		s.spoil(to(faultproxy.List, "pods"), answer(apierrors.NewTooManyRequests("slow down", 3)))
+		s.Pass(shortTimeout).Fails(t, "cannot list pods", "timed out")
+		if tries := s.requests(to(faultproxy.List, "pods")); len(tries) > 2 {
+			t.Fatalf("the tries were %v", tries)
+		}
+	})
+
 	c.run("readiness follows the reads", func(t *testing.T, s scene) {
 		s.web()
 		keeper := s.Daemon()
@@ -162,5 +171,4 @@ func failedWrites(c cluster) {
 		s.Pass().Fails(t, "cannot delete placeholder")
 		wantEqual(t, "placeholders", s.placeholderNames(), []string{leftOver})
 	})
-
 }

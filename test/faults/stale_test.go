@@ -138,6 +138,15 @@ func brokenWatches(c cluster) {
 		}
 	})
 
+	// client-go tries for ten seconds, which at this interval is too short to look like a stall.
+	c.run("lists stand in for a watch whose connection always breaks", func(t *testing.T, s scene) {
+		s.web()
+		s.spoil(to(faultproxy.Watch, "pods"), faultproxy.DropConnection)
+		s.Daemon("--interval=6s").AwaitPasses(1)
+		s.load("burst", "web-02", "cpu=7")
+		s.AwaitHeld("web-02", "web-03")
+	})
+
 	expired := `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}}`
 	for name, fault := range map[string]faultproxy.Fault{
 		"whose version has expired":     gateway("application/json", expired),
