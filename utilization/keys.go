@@ -20,11 +20,13 @@ const (
 )
 
 const (
-	evictableVolumesAnnotation = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
-	daemonSetPodAnnotation     = "cluster-autoscaler.kubernetes.io/daemonset-pod"
-	deletionCandidateTaint     = "DeletionCandidateOfClusterAutoscaler"
-	karpenterPoolLabel         = "karpenter.sh/nodepool"
-	gpuOperatorLabel           = "nvidia.com/gpu.present"
+	evictableVolumesAnnotation  = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+	daemonSetPodAnnotation      = "cluster-autoscaler.kubernetes.io/daemonset-pod"
+	deletionCandidateTaint      = "DeletionCandidateOfClusterAutoscaler"
+	karpenterPoolLabel          = "karpenter.sh/nodepool"
+	clusterAPIMachineAnnotation = "cluster.x-k8s.io/machine"
+	clusterAPIGPULabel          = "cluster-api/accelerator"
+	gpuOperatorLabel            = "nvidia.com/gpu.present"
 )
 
 var otherToolsMarkers = []string{
@@ -45,7 +47,7 @@ var gpuLabels = []gpuLabel{
 	{"aws:", "k8s.amazonaws.com/accelerator"},
 	{"gce:", "cloud.google.com/gke-accelerator"},
 	{"azure:", "kubernetes.azure.com/accelerator"},
-	{"", "cluster-api/accelerator"},
+	{"", clusterAPIGPULabel},
 }
 
 // rarerGPULabels are as gpuLabels, but a warning names one only to its own provider.

@@ -1,7 +1,6 @@
 package utilization
 
 import (
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -55,6 +54,9 @@ func (m *Member) Settled(pod *Pod) bool {
 	return !pod.Created.After(m.settledBy)
 }
 
+// MissingGPULabel is the node's, at its expected size.
+func (m *Member) MissingGPULabel() string { return m.missingGPULabel(m.Shape.Allocatable) }
+
 func (m *Member) add(pod *Pod, isDemand, expendable bool) {
 	switch {
 	case isDemand:
@@ -93,10 +95,9 @@ func (m *Member) judgeLoad(autoscaler policy.Autoscaler, threshold, gpuThreshold
 		}
 		return float64(requested) / float64(allocatable)
 	}
-	gpu := slices.IndexFunc(autoscalerGPUs, func(name corev1.ResourceName) bool { return m.Allocatable.Get(name) > 0 })
-	switch {
-	case gpu >= 0:
-		m.Utilization, threshold = share(autoscalerGPUs[gpu]), gpuThreshold
+	switch gpu, hasGPU := m.Allocatable.autoscalerGPU(); {
+	case hasGPU:
+		m.Utilization, threshold = share(gpu), gpuThreshold
 	case m.Allocatable.GPUCount() > 0 || m.gpuSign:
 		// Split GPUs and claimed devices count as zero for it, or in a way that we cannot see.
 	default:

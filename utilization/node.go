@@ -132,15 +132,23 @@ func instanceTypeIn(labels map[string]string) string {
 func (n *Node) OfKarpenter() bool { return n.ofKarpenter }
 
 // MissingGPULabel returns the label that Cluster Autoscaler needs to wait for this node's
-// GPUs, or nothing if the node has such a label.
-func (n *Node) MissingGPULabel() string {
-	if n.hasGPULabel {
+// GPUs, or nothing if the node has such a label or must not get one.
+func (n *Node) MissingGPULabel() string { return n.missingGPULabel(n.Allocatable) }
+
+func (n *Node) missingGPULabel(size Resources) string {
+	// With the label, a node that has only split or shared GPUs would be unready to it for ever.
+	if _, known := size.autoscalerGPU(); n.hasGPULabel || size.GPUCount() > 0 && !known {
 		return ""
 	}
 	for _, known := range allGPULabels {
-		if known.providerID != "" && strings.HasPrefix(n.providerID, known.providerID) {
-			return known.label
+		if known.providerID == "" || !strings.HasPrefix(n.providerID, known.providerID) {
+			continue
 		}
+		// Its nodes have their cloud's provider ID, whichever provider the autoscaler runs with.
+		if _, ofClusterAPI := n.annotations[clusterAPIMachineAnnotation]; ofClusterAPI {
+			return clusterAPIGPULabel + " or " + known.label
+		}
+		return known.label
 	}
 	var usual []string
 	for _, known := range gpuLabels {

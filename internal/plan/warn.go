@@ -55,8 +55,12 @@ func (d *decision) warnAbout(g *group) {
 	}
 	for _, n := range g.nodes {
 		if (n.allocatable.GPUCount() > 0 || n.UnknownGPUs) && !n.OfKarpenter() && n.MissingGPULabel() != "" {
-			d.addWarning(MissingGPULabel, g.Pool, fmt.Sprintf("GPU group %s lacks the autoscaler's GPU label, so a pending GPU pod buys node after node while drivers load: label its nodes and its template with %s",
-				g.Pool, n.MissingGPULabel()))
+			proviso := ""
+			if n.UnknownGPUs {
+				proviso = ", unless they have only MIG, shared or DRA devices"
+			}
+			d.addWarning(MissingGPULabel, g.Pool, fmt.Sprintf("GPU group %s lacks the autoscaler's GPU label, so a pending GPU pod buys node after node while drivers load: label its nodes and its template with %s%s",
+				g.Pool, n.MissingGPULabel(), proviso))
 			break
 		}
 	}
