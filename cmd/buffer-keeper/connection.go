@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -35,8 +34,8 @@ func (c *connectionFlags) addTo(flags *pflag.FlagSet) {
 
 // ownNamespace ignores the kubeconfig's, which is wherever its owner worked last.
 func (c *connectionFlags) ownNamespace() (string, error) {
-	if c.namespace != "" && len(validation.IsDNS1123Label(c.namespace)) > 0 {
-		return "", usageErrorf("--namespace: %q is not the name of a namespace", c.namespace)
+	if err := kube.CheckNamespace(c.namespace); err != nil {
+		return "", usageErrorf("--namespace: %w", err)
 	}
 	return cmp.Or(c.namespace, c.podNamespace(), kube.DefaultNamespace), nil
 }

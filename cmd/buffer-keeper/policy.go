@@ -4,16 +4,11 @@ import (
 	"fmt"
 
 	"github.com/spf13/pflag"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/component-base/featuregate"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/features"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/policy"
-)
-
-const (
-	capacityBuffers featuregate.Feature = "CapacityBuffers"
-	volumeLimits    featuregate.Feature = "VolumeLimits"
 )
 
 // policyFlags say what to keep free.
@@ -32,12 +27,9 @@ func (p *policyFlags) addTo(flags *pflag.FlagSet) {
 	})
 	// A set of our own, as the shared one lists every gate of Kubernetes.
 	p.gates = featuregate.NewFeatureGate()
-	utilruntime.Must(p.gates.Add(map[featuregate.Feature]featuregate.FeatureSpec{
-		capacityBuffers: {PreRelease: featuregate.Alpha},
-		volumeLimits:    {PreRelease: featuregate.Alpha},
-	}))
+	features.AddTo(p.gates)
 	p.gates.AddFlag(flags)
-	flags.Lookup("feature-gates").Usage = fmt.Sprintf("Features to turn on, as `NAME=true` with commas between: %s, %s.", capacityBuffers, volumeLimits)
+	flags.Lookup("feature-gates").Usage = fmt.Sprintf("Features to turn on, as `NAME=true` with commas between: %s, %s.", features.CapacityBuffers, features.VolumeLimits)
 }
 
 func (p *policyFlags) load() (*policy.Policy, error) {
@@ -55,5 +47,5 @@ func (p *policyFlags) load() (*policy.Policy, error) {
 }
 
 func (p *policyFlags) scope(namespace string) snapshot.Scope {
-	return snapshot.Scope{Namespace: namespace, CapacityBuffers: p.gates.Enabled(capacityBuffers), VolumeLimits: p.gates.Enabled(volumeLimits)}
+	return snapshot.Scope{Namespace: namespace, CapacityBuffers: p.gates.Enabled(features.CapacityBuffers), VolumeLimits: p.gates.Enabled(features.VolumeLimits)}
 }

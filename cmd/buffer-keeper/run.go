@@ -66,6 +66,7 @@ func (o *runOptions) run(ctx context.Context) error {
 	if o.interval < 0 {
 		return usageErrorf("--interval must not be negative")
 	}
+	// Here already, so that a bad policy shows on a machine with no cluster.
 	if _, err := o.policies.load(); err != nil {
 		return err
 	}

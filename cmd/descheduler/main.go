@@ -10,12 +10,14 @@ import (
 	"k8s.io/component-base/cli"
 	"sigs.k8s.io/descheduler/cmd/descheduler/app"
 	"sigs.k8s.io/descheduler/pkg/framework/pluginregistry"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/features"
 )
 
 func main() { os.Exit(cli.Run(newCommand())) }
 
 func newCommand() *cobra.Command {
-	addFeatureGates() // First, so that --help lists them.
+	features.AddTo(gates) // First, so that --help lists them.
 	command := app.NewDeschedulerCommand(os.Stdout)
 	command.AddCommand(app.NewVersionCommand())
 	addFlags(command.Flags())

@@ -7,31 +7,19 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/component-base/featuregate"
-	"sigs.k8s.io/descheduler/pkg/features"
+	stock "sigs.k8s.io/descheduler/pkg/features"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/features"
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/keeper"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
-const (
-	namespaceFlag = "buffer-keeper-namespace"
+const namespaceFlag = "buffer-keeper-namespace"
 
-	capacityBuffers featuregate.Feature = "CapacityBuffers"
-	volumeLimits    featuregate.Feature = "VolumeLimits"
-)
-
-func addFeatureGates() {
-	utilruntime.Must(features.DefaultMutableFeatureGate.Add(map[featuregate.Feature]featuregate.FeatureSpec{
-		capacityBuffers: {PreRelease: featuregate.Alpha},
-		volumeLimits:    {PreRelease: featuregate.Alpha},
-	}))
-}
+var gates = stock.DefaultMutableFeatureGate
 
 func addFlags(flags *pflag.FlagSet) {
 	flags.String(namespaceFlag, "", "The namespace of "+pluginName+"'s own objects. The default is the pod's own, else "+kube.DefaultNamespace+".")
@@ -55,8 +43,8 @@ func readSettings(flags *pflag.FlagSet) (s settings, err error) {
 		readFlag(&s.dryRun, flags.GetBool, "dry-run"),
 		readFlag(&s.interval, flags.GetDuration, "descheduling-interval"),
 	)
-	if s.namespace != "" && len(validation.IsDNS1123Label(s.namespace)) > 0 {
-		return s, fmt.Errorf("--%s: %q is not the name of a namespace", namespaceFlag, s.namespace)
+	if err := kube.CheckNamespace(s.namespace); err != nil {
+		return s, fmt.Errorf("--%s: %w", namespaceFlag, err)
 	}
 	// With a kubeconfig, the pod may run in another cluster.
 	if s.kubeconfig == "" {
@@ -84,8 +72,8 @@ func (s settings) newKeeper(p *policy.Policy) (*keeper.Keeper, error) {
 		Policy:          func() (*policy.Policy, error) { return p, nil },
 		Namespace:       s.namespace,
 		DryRun:          s.dryRun,
-		CapacityBuffers: features.DefaultMutableFeatureGate.Enabled(capacityBuffers),
-		VolumeLimits:    features.DefaultMutableFeatureGate.Enabled(volumeLimits),
+		CapacityBuffers: gates.Enabled(features.CapacityBuffers),
+		VolumeLimits:    gates.Enabled(features.VolumeLimits),
 	})
 }
 
