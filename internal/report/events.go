@@ -25,12 +25,13 @@ type eventWriter struct {
 }
 
 // write gives up at the first failure: events are not worth holding up the next pass for.
-func (e eventWriter) write(ctx context.Context, news []notice) error {
+func (e eventWriter) write(ctx context.Context, news []notice, keeper corev1.ObjectReference) error {
 	maps.DeleteFunc(e.said, func(_ string, at time.Time) bool { return time.Since(at) > repeatAfter })
 	for _, n := range news {
 		if _, repeat := e.said[n.topic]; repeat || n.logOnly {
 			continue
 		}
+		n.about = cmp.Or(n.about, keeper)
 		event := newEvent(n, e.client.Now())
 		_, err := e.client.Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{FieldManager: kube.Component})
 		if err != nil && !apierrors.IsNotFound(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {

@@ -17,6 +17,7 @@ const placeholderCreated = "PlaceholderCreated"
 
 // notice is one thing that has changed. Each is logged, and most become an event.
 type notice struct {
+	// about is zero for the keeper itself.
 	about   corev1.ObjectReference
 	reason  string
 	message string
@@ -29,7 +30,7 @@ type notice struct {
 var troubles = []plan.Result{plan.Short, plan.BackingOff, plan.AtCeiling, plan.Fragmented, plan.OutOfReach}
 
 // writeNews tells what a pass wrote.
-func writeNews(pass *Pass, keeper corev1.ObjectReference) (news []notice) {
+func writeNews(pass *Pass) (news []notice) {
 	for i, node := range pass.Outcome.Nodes {
 		n := notice{
 			about:   corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID},
@@ -47,7 +48,6 @@ func writeNews(pass *Pass, keeper corev1.ObjectReference) (news []notice) {
 	}
 	for _, order := range pass.Outcome.Orders {
 		news = append(news, notice{
-			about:   keeper,
 			reason:  "Order" + string(order.Outcome),
 			message: fmt.Sprintf("Order of group %s: %s", order.Group, order.Outcome),
 			trouble: !slices.Contains([]plan.OrderOutcome{plan.Placed, plan.Succeeded, plan.NotNeeded}, order.Outcome),
@@ -63,9 +63,9 @@ func writeNews(pass *Pass, keeper corev1.ObjectReference) (news []notice) {
 }
 
 // statusNews tells how a status differs from the one before.
-func statusNews(before, now Status, keeper corev1.ObjectReference) (news []notice) {
+func statusNews(before, now Status) (news []notice) {
 	add := func(reason, subject, message string, trouble, logOnly bool) {
-		news = append(news, notice{keeper, reason, message, trouble, logOnly, reason + " " + subject})
+		news = append(news, notice{reason: reason, message: message, trouble: trouble, logOnly: logOnly, topic: reason + " " + subject})
 	}
 	if now.Error != "" && (now.Result != before.Result || now.Error != before.Error) {
 		add(string(now.Result), "", "The pass failed: "+now.Error, true, now.Result == before.Result)
@@ -73,7 +73,10 @@ func statusNews(before, now Status, keeper corev1.ObjectReference) (news []notic
 		add(string(now.Result), "", "Pass result: "+string(now.Result), false, true)
 	}
 
-	last, doc := cmp.Or(before.Plan, &Document{}), cmp.Or(now.Plan, &Document{})
+	if now.Result == ReadFailed {
+		return news // Its plan is an old one.
+	}
+	last, doc := cmp.Or(before.Plan, &Document{}), now.Plan
 	for _, warning := range doc.Warnings {
 		// A second bad edit of the policy deserves its own answer.
 		if !last.warnsOf(warning) || warning.Reason == PolicyRejected && !slices.Contains(last.Warnings, warning) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/bufferkeeper/buffer-keeper/internal/apply"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
@@ -73,11 +75,19 @@ func JoinErrors(errs []error) error {
 	return errors.Join(errs...)
 }
 
-// summarize falls back on the last plan, so that a failed read does not look like a cluster without groups.
-func (p *Pass) summarize(last *Document) *Document {
-	if p.Plan == nil {
-		return last
+// status falls back on the last plan, so that a failed read does not look like a cluster without groups.
+func (p *Pass) status(now time.Time, interval time.Duration, last *Document) Status {
+	status := Status{Time: now.UTC().Truncate(time.Second), Result: p.Result(), Interval: metav1.Duration{Duration: interval}, Plan: last}
+	if err := p.Err(); err != nil {
+		status.Error = err.Error()
 	}
+	if p.Plan != nil {
+		status.Plan = p.summarize()
+	}
+	return status
+}
+
+func (p *Pass) summarize() *Document {
 	warnings := slices.Concat(p.View.Warnings, p.Outcome.Warnings)
 	if p.PolicyErr != nil {
 		warnings = append(warnings, plan.Warning{Reason: PolicyRejected, Message: fmt.Sprintf("the last good policy stays in use: %v", p.PolicyErr)})

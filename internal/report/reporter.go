@@ -39,37 +39,30 @@ func NewReporter(client *kube.Client, namespace string, interval time.Duration, 
 // Report only logs its own failures: the buffer is kept without it.
 func (r *Reporter) Report(ctx context.Context, pass *Pass) {
 	var err error
-	before := r.last
-	if before.Result == "" && !r.dryRun {
-		// What an earlier process has raised events for is no news.
+	// Events tell of what is new to the cluster, and the log of what is new to this process.
+	published := r.last
+	if published.Result == "" && !r.dryRun {
 		err = r.store.load(ctx)
-		before = r.store.stored
+		published = r.store.stored
 	}
-	status := Status{Time: r.client.Now().UTC().Truncate(time.Second), Result: pass.Result(), Plan: pass.summarize(before.Plan)}
-	status.Interval.Duration = r.interval
-	if failure := pass.Err(); failure != nil {
-		status.Error = failure.Error()
-	}
+	status := pass.status(r.client.Now(), r.interval, published.Plan)
 	r.metrics.observe(pass, status, r.dryRun)
 
-	r.logWrites(writeNews(pass, r.store.reference()))
-	if pass.Plan == nil {
-		before.Plan, r.last.Plan = status.Plan, status.Plan
-	}
-	r.log(statusNews(r.last, status, r.store.reference()))
-	r.last = status
-	if r.dryRun {
+	writes := writeNews(pass)
+	r.logWrites(writes)
+	r.log(statusNews(r.last, status))
+	if r.last = status; r.dryRun {
 		return
 	}
 
 	err = errors.Join(err, r.store.save(ctx, status))
-	news := statusNews(before, status, r.store.reference())
+	news := statusNews(published, status)
 	if pass.Plan != nil && len(pass.View.Gaps) == 0 {
 		ofBuffers, failed := reportBuffers(ctx, r.client, pass.Plan)
 		r.log(ofBuffers)
 		news, err = append(news, ofBuffers...), errors.Join(err, failed)
 	}
-	r.logFailure(errors.Join(err, r.events.write(ctx, append(news, writeNews(pass, r.store.reference())...))))
+	r.logFailure(errors.Join(err, r.events.write(ctx, append(news, writes...), r.store.reference())))
 }
 
 // Stopped records that no further pass will come.
