@@ -48,10 +48,13 @@ func (k *Keeper) act(ctx context.Context, live *snapshot.Live, pass *report.Pass
 	var fresh snapshot.Freshness
 	var outdated error
 	for range plansPerPass {
-		if pass.View, pass.Plan, pass.ReadErr = k.decide(ctx, live, fresh); pass.ReadErr != nil {
+		work, err := k.decide(ctx, live, fresh)
+		if err != nil {
+			pass.View, pass.Plan, pass.ReadErr = nil, nil, err
 			return
 		}
-		outdated = k.applier.Apply(ctx, pass.View, pass.Plan, &pass.Outcome)
+		pass.View, pass.Plan = work.View, work.Plan
+		outdated = k.applier.Apply(ctx, work, &pass.Outcome)
 		if live.AwaitNodes(pass.Outcome.NodeVersion); outdated == nil {
 			return
 		}
@@ -68,7 +71,7 @@ func allCurrent() snapshot.Freshness {
 
 // decide plans on a view of that freshness. If the plan would write, it proves the view current
 // and plans again: the pause switch before any write, and everything before a release or an order.
-func (k *Keeper) decide(ctx context.Context, live *snapshot.Live, fresh snapshot.Freshness) (*snapshot.View, *plan.Plan, error) {
+func (k *Keeper) decide(ctx context.Context, live *snapshot.Live, fresh snapshot.Freshness) (*apply.Work, error) {
 	began := time.Now()
 	if !fresh.ClusterSince.IsZero() {
 		began = fresh.ClusterSince
@@ -76,22 +79,22 @@ func (k *Keeper) decide(ctx context.Context, live *snapshot.Live, fresh snapshot
 	for read := 1; ; read++ {
 		view, err := live.Read(ctx, k.policy, fresh)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		unproven := view.Confirmed.ClusterSince.Before(began)
+		unproven := view.Confirmed.Before(began)
 		if unproven && read >= readsPerPlan {
 			view.Gaps = append(view.Gaps, errUnproven)
 		}
 		p := plan.Decide(plan.Input{Snapshot: view.Snapshot, Policy: k.policy, Namespace: k.options.Namespace, Refusing: k.applier.Refusing()})
-		switch {
+		switch work := apply.NewWork(view, p); {
 		case k.options.DryRun, read >= readsPerPlan:
-			return view, p, nil
+			return work, nil
 		case p.NeedsFreshView && unproven:
 			fresh = allCurrent()
-		case apply.Writes(view, p) && fresh.StateSince.IsZero():
+		case work.Writes() && fresh.StateSince.IsZero():
 			fresh.StateSince = time.Now()
 		default:
-			return view, p, nil
+			return work, nil
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
@@ -75,18 +76,43 @@ func New(client *kube.Client, namespace string, dryRun bool) *Applier {
 // Refusing returns the nodes that turned a hold down lately.
 func (a *Applier) Refusing() sets.Set[string] { return a.resisting.refusing(time.Now()) }
 
-// Writes is true if applying the plan would write anything.
-func Writes(view *snapshot.View, p *plan.Plan) bool {
-	changed, _ := nextState(view, p)
-	return changed != nil || len(p.CreatePlaceholders)+len(p.DeletePlaceholders)+len(nodesFor(p, plan.Hold, plan.Release, plan.Unmark)) > 0
+// Work is a plan, sorted into its writes.
+type Work struct {
+	View *snapshot.View
+	Plan *plan.Plan
+
+	// state is nil if the stored one needs no write.
+	state           *corev1.ConfigMap
+	stateErr        error
+	holds, releases []plan.Node
+}
+
+// NewWork is for a plan that was made from that view.
+func NewWork(view *snapshot.View, p *plan.Plan) *Work {
+	w := &Work{View: view, Plan: p}
+	w.state, w.stateErr = nextState(view, p)
+	for i := range p.Nodes {
+		switch p.Nodes[i].Action {
+		case plan.Hold:
+			w.holds = append(w.holds, p.Nodes[i])
+		case plan.Release, plan.Unmark:
+			w.releases = append(w.releases, p.Nodes[i])
+		}
+	}
+	return w
+}
+
+// Writes is true if applying it would write anything.
+func (w *Work) Writes() bool {
+	return w.state != nil || len(w.holds)+len(w.releases)+len(w.Plan.CreatePlaceholders)+len(w.Plan.DeletePlaceholders) > 0
 }
 
 // Apply adds to out. Its order makes it safe to be killed between any two writes:
 // an order is stored before its placeholders exist, and new holds come before releases.
 // It returns why the plan is outdated, if a new one could get further. Failures go to out.
-func (a *Applier) Apply(ctx context.Context, view *snapshot.View, p *plan.Plan, out *Outcome) (outdated error) {
-	stored := a.store(ctx, view, p, out)
-	unheld, outdated := a.hold(ctx, nodesFor(p, plan.Hold), out)
+func (a *Applier) Apply(ctx context.Context, w *Work, out *Outcome) (outdated error) {
+	p, stored := w.Plan, a.store(ctx, w, out)
+	unheld, outdated := a.hold(ctx, w.holds, out)
 	if stored == overtaken {
 		return errOvertaken
 	}
@@ -94,8 +120,8 @@ func (a *Applier) Apply(ctx context.Context, view *snapshot.View, p *plan.Plan, 
 		out.Orders = append(out.Orders, p.OrderEvents...)
 	}
 
-	tooOld := func() bool { return a.client.Now().Sub(view.Time) > planLifetime }
-	releases := slices.DeleteFunc(nodesFor(p, plan.Release, plan.Unmark), func(node plan.Node) bool {
+	tooOld := func() bool { return a.client.Now().Sub(w.View.Time) > planLifetime }
+	releases := slices.DeleteFunc(slices.Clone(w.releases), func(node plan.Node) bool {
 		return node.Action == plan.Release && unheld.Has(node.Group)
 	})
 	for batch := range slices.Chunk(releases, releasesPerCheck) {
@@ -106,23 +132,11 @@ func (a *Applier) Apply(ctx context.Context, view *snapshot.View, p *plan.Plan, 
 	}
 
 	switch {
-	case p.Paused:
-		// The switch must stop the buying even while the rest of the state cannot be read or written.
-		a.deletePlaceholders(ctx, a.placeholdersIn(view), out)
-	case stored != current:
+	case stored != current && !p.Paused: // The switch must stop the buying even while the state cannot be written.
 	case len(p.CreatePlaceholders) > 0 && tooOld():
 		return errTooOld
 	default:
 		a.placeholders(ctx, p.DeletePlaceholders, p.CreatePlaceholders, out)
 	}
 	return outdated
-}
-
-func nodesFor(p *plan.Plan, actions ...plan.Action) (nodes []plan.Node) {
-	for i := range p.Nodes {
-		if slices.Contains(actions, p.Nodes[i].Action) {
-			nodes = append(nodes, p.Nodes[i])
-		}
-	}
-	return nodes
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
-	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 )
 
 // placeholders makes no new one while an old one is left, which would buy a node too many.
@@ -19,15 +18,6 @@ func (a *Applier) placeholders(ctx context.Context, remove []string, create []*c
 	if a.deletePlaceholders(ctx, remove, out) {
 		a.createPlaceholders(ctx, create, out)
 	}
-}
-
-func (a *Applier) placeholdersIn(view *snapshot.View) (names []string) {
-	for _, pod := range view.Pods {
-		if pod.IsPlaceholder() && pod.Namespace() == a.namespace {
-			names = append(names, pod.Name)
-		}
-	}
-	return names
 }
 
 func (a *Applier) deletePlaceholders(ctx context.Context, names []string, out *Outcome) (all bool) {

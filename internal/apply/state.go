@@ -49,20 +49,20 @@ func nextState(view *snapshot.View, p *plan.Plan) (*corev1.ConfigMap, error) {
 	return configMap, nil
 }
 
-func (a *Applier) store(ctx context.Context, view *snapshot.View, p *plan.Plan, out *Outcome) storage {
-	configMap, err := nextState(view, p)
+func (a *Applier) store(ctx context.Context, w *Work, out *Outcome) storage {
+	err, isNew := w.stateErr, w.View.Stored == nil
 	switch configMaps := a.client.ConfigMaps(a.namespace); {
-	case configMap == nil || a.dryRun:
-	case view.Stored == nil:
-		_, err = configMaps.Create(ctx, configMap, metav1.CreateOptions{FieldManager: kube.Component})
+	case w.state == nil || a.dryRun:
+	case isNew:
+		_, err = configMaps.Create(ctx, w.state, metav1.CreateOptions{FieldManager: kube.Component})
 	default:
-		_, err = configMaps.Update(ctx, configMap, metav1.UpdateOptions{FieldManager: kube.Component})
+		_, err = configMaps.Update(ctx, w.state, metav1.UpdateOptions{FieldManager: kube.Component})
 	}
 	if err == nil {
 		return current
 	}
 
-	if view.Stored == nil && apierrors.IsNotFound(err) && len(p.CreatePlaceholders) == 0 {
+	if isNew && apierrors.IsNotFound(err) && len(w.Plan.CreatePlaceholders) == 0 {
 		out.warn(NoNamespace, a.namespace, fmt.Sprintf("namespace %s does not exist, so only holding works: for refill, pause and status, create it or give --namespace", a.namespace))
 		return unsaved
 	}

@@ -2,9 +2,12 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
@@ -39,41 +42,43 @@ type orderDesk struct {
 }
 
 func (d *decision) advanceOrders() {
-	if len(d.Gaps) > 0 {
-		for _, g := range d.groups {
-			if g.addNodes > 0 {
-				g.result, g.message, g.addNodes = Short, "nothing is ordered while the view is partial", 0
-			}
-		}
-		return
-	}
 	desk := orderDesk{d, map[string]*utilization.Pod{}}
 	for _, pod := range d.cluster.Placeholders {
 		if pod.Namespace() == d.Namespace {
 			desk.pods[pod.Name] = pod
 		}
 	}
+	if len(d.Gaps) > 0 {
+		desk.standStill()
+		return
+	}
 	// A group without nodes may be gone for a pass, and its back-off must outlast that.
 	for name, state := range d.State.Groups {
 		d.store(name, GroupState{Backoff: state.Backoff})
 	}
-	wanted := map[string]bool{}
+	unwanted := sets.KeySet(desk.pods)
 	for _, g := range d.groups {
 		desk.advance(g)
 		d.store(g.Name, g.state)
 		for _, name := range g.state.Order.Placeholders {
-			wanted[name] = true
-			if desk.pods[name] == nil {
+			if unwanted.Delete(name); desk.pods[name] == nil {
 				d.plan.CreatePlaceholders = append(d.plan.CreatePlaceholders, d.placeholder(g, name))
 			}
 		}
 	}
-	for name := range desk.pods {
-		if !wanted[name] {
-			d.plan.DeletePlaceholders = append(d.plan.DeletePlaceholders, name)
+	d.plan.DeletePlaceholders = slices.Sorted(maps.Keys(unwanted))
+}
+
+// standStill leaves the orders as they are, for a partial view. The pause switch stops the buying even then.
+func (d orderDesk) standStill() {
+	for _, g := range d.groups {
+		if g.addNodes > 0 {
+			g.result, g.message, g.addNodes = Short, "nothing is ordered while the view is partial", 0
 		}
 	}
-	slices.Sort(d.plan.DeletePlaceholders)
+	if d.State.Paused {
+		d.plan.DeletePlaceholders = slices.Sorted(maps.Keys(d.pods))
+	}
 }
 
 func (d *decision) store(group string, state GroupState) {

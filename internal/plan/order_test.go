@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -75,6 +76,11 @@ func TestLifeOfAnOrder(t *testing.T) {
 			placed,
 			{minute, func(c *cluster) { c.rest.State.Paused = true }, "NotNeeded", plan.Paused, 0},
 			{minute, func(c *cluster) { c.rest.State.Paused = false }, "Placed", plan.Ordering, 1},
+		}},
+		{"pause beside a partial view", loaded(one, 8), []step{
+			placed,
+			{minute, func(c *cluster) { c.rest.Gaps = []error{errors.New("the volumes cannot be read")} }, "", plan.Short, 1},
+			{minute, func(c *cluster) { c.rest.State.Paused = true }, "", plan.Paused, 0},
 		}},
 		{"nothing comes, until it does", loaded(one, 8), []step{
 			placed,

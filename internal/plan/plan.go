@@ -19,7 +19,7 @@ type Plan struct {
 	Buffers  []BufferOutcome
 	Warnings []Warning
 
-	// Next must be stored before any placeholder is created or deleted.
+	// Next must be stored before any placeholder is created or, unless paused, deleted.
 	Next               State
 	CreatePlaceholders []*corev1.Pod
 	DeletePlaceholders []string

@@ -102,24 +102,27 @@ func (l *Live) Read(ctx context.Context, p *policy.Policy, fresh Freshness) (*Vi
 		return nil, err
 	}
 	l.tables.fill(view)
-	view.Time, view.Confirmed = l.client.Now(), Freshness{time.Now(), time.Now()}
+	view.Time, view.Confirmed = l.client.Now(), l.confirmed()
 	for _, m := range l.mirrors() {
-		confirmed := &view.Confirmed.ClusterSince
-		if m == l.state {
-			confirmed = &view.Confirmed.StateSince
-		}
-		if m.follower != nil && m.confirmed.Before(*confirmed) {
-			*confirmed = m.confirmed
-		}
 		if m.refusal != nil {
 			view.warn(WatchRefused, m.sink.resource().Resource, fmt.Sprintf("%v; until that right is granted, every pass lists them all", m.refusal))
 		}
 	}
-	if l.noteState(); view.Confirmed.ClusterSince.Before(l.stateChanged) {
-		// Another keeper may have closed an order for a node that came after our nodes were read.
-		view.Confirmed.ClusterSince = time.Time{}
-	}
 	return view, nil
+}
+
+func (l *Live) confirmed() time.Time {
+	oldest := time.Now()
+	for _, m := range l.mirrors() {
+		if m != l.state && m.follower != nil && m.confirmed.Before(oldest) {
+			oldest = m.confirmed
+		}
+	}
+	if l.noteState(); oldest.Before(l.stateChanged) {
+		// Another keeper may have closed an order for a node that came after our nodes were read.
+		return time.Time{}
+	}
+	return oldest
 }
 
 func (l *Live) noteState() {

@@ -3,6 +3,7 @@ package snapshot
 
 import (
 	"maps"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -26,8 +27,8 @@ type View struct {
 	// Stored is the ConfigMap that the state came from, if there is one.
 	Stored   *corev1.ConfigMap
 	Warnings []plan.Warning
-	// Confirmed is when the oldest of its parts was known to be current. Parts that failed do not count.
-	Confirmed Freshness
+	// Confirmed is when the oldest of its parts was known to be current. The state and parts that failed do not count.
+	Confirmed time.Time
 }
 
 // The warnings of a view.
