@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -29,6 +31,7 @@ type scene struct {
 	proxy      *faultproxy.Proxy
 	kubeconfig string
 	peerUsage  usage
+	peerListed bool
 }
 
 func (b *bench) onCluster(ctx context.Context) error {
@@ -45,7 +48,7 @@ func (b *bench) onCluster(ctx context.Context) error {
 	if s.kubeconfig, err = cluster.WriteKubeconfig(s.proxy.Config()); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{s.descheduler, s.firstPass, s.singlePass, s.daemon} {
+	for _, step := range []func(context.Context) error{s.firstPass, s.coldPasses, s.runningDaemon} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -53,26 +56,47 @@ func (b *bench) onCluster(ctx context.Context) error {
 	return nil
 }
 
-func (s *scene) descheduler(ctx context.Context) (err error) {
-	if !s.peer {
-		return nil
+// coldPasses takes turns, so that a slow minute of the machine falls on all programs alike.
+func (s *scene) coldPasses(ctx context.Context) error {
+	var peer, single, daemon []usage
+	for range s.rounds {
+		ofPeer, peerErr := s.descheduler(ctx)
+		ofSingle, singleErr := s.measure(ctx, keeperProgram, s.keeperArgs("0")...)
+		ofDaemon, daemonErr := s.coldDaemon(ctx)
+		if err := errors.Join(peerErr, singleErr, daemonErr); err != nil {
+			return err
+		}
+		peer, single, daemon = append(peer, ofPeer), append(single, ofSingle), append(daemon, ofDaemon)
 	}
-	if err := s.build(ctx, peerProgram); err != nil {
-		return err
+	if s.peerUsage = typical(peer); s.peer {
+		read := "streamed"
+		if s.peerListed {
+			read = "listed"
+		}
+		show("descheduler, one pass, "+read, s.peerUsage.String())
+	}
+	show("single pass", typical(single).beside(s.peerUsage))
+	show("daemon, cold pass", typical(daemon).beside(s.peerUsage))
+	if s.peer {
+		ours, theirs := slices.MaxFunc(slices.Concat(single, daemon), byCPU), slices.MinFunc(peer, byCPU)
+		show("our slowest to its fastest", fmt.Sprintf("%.2f of the CPU", ours.cpu.Seconds()/theirs.cpu.Seconds()))
+	}
+	return nil
+}
+
+func byCPU(a, b usage) int { return cmp.Compare(a.cpu, b.cpu) }
+
+func (s *scene) descheduler(ctx context.Context) (usage, error) {
+	if !s.peer {
+		return usage{}, nil
 	}
 	if err := os.WriteFile(s.path("peer.yaml"), []byte(peerPolicy), 0o600); err != nil {
-		return err
+		return usage{}, err
 	}
-	s.peerUsage, err = s.typical(ctx, peerProgram, "--kubeconfig", s.kubeconfig, "--policy-config-file", s.path("peer.yaml"), "--secure-port=0", "--bind-address=127.0.0.1")
-	if err != nil {
-		return err
-	}
-	read := "listed"
-	if !slices.ContainsFunc(s.proxy.Requests(), func(r faultproxy.Request) bool { return r.Resource == "pods" && r.Verb == faultproxy.List }) {
-		read = "streamed"
-	}
-	show("descheduler, one pass, "+read, s.peerUsage.String())
-	return nil
+	before := len(s.proxy.Requests())
+	used, err := s.measure(ctx, peerProgram, "--kubeconfig", s.kubeconfig, "--policy-config-file", s.path("peer.yaml"), "--secure-port=0", "--bind-address=127.0.0.1")
+	s.peerListed = slices.ContainsFunc(s.proxy.Requests()[before:], func(r faultproxy.Request) bool { return r.Resource == "pods" && r.Verb == faultproxy.List })
+	return used, err
 }
 
 // keeperArgs ask for so much that every node is held.
@@ -93,16 +117,8 @@ func (s *scene) firstPass(ctx context.Context) error {
 			holds++
 		}
 	}
-	show(fmt.Sprintf("first pass, %d holds", holds), used.beside(s.peerUsage))
+	show(fmt.Sprintf("first pass, %d holds", holds), used.String())
 	span := requests[len(requests)-1].Time.Sub(requests[0].Time).Seconds()
 	show("", fmt.Sprintf("%d requests, where the rate limit allows %.0f", len(requests), kube.DefaultBurst+kube.DefaultQPS*span))
 	return nil
-}
-
-func (s *scene) singlePass(ctx context.Context) error {
-	used, err := s.typical(ctx, keeperProgram, s.keeperArgs("0")...)
-	if err == nil {
-		show("single pass", used.beside(s.peerUsage))
-	}
-	return err
 }

@@ -3,11 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -15,48 +13,57 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/faultproxy"
+	"github.com/bufferkeeper/buffer-keeper/hack/scrape"
 )
 
 const warmPasses, relists = 30, 3
 
-var (
-	servingAt = regexp.MustCompile(`address="([\d.:]+)"`)
-	passTook  = regexp.MustCompile(`"Pass" result="Succeeded" took="([^"]+)"`)
-	cpuMetric = regexp.MustCompile(`(?m)^process_cpu_seconds_total (.+)$`)
-)
+var passTook = regexp.MustCompile(`"Pass" result="Succeeded" took="([^"]+)"`)
 
-func (s *scene) daemon(ctx context.Context) error {
+// withDaemon starts a daemon, and hands it over after its first pass.
+func (s *scene) withDaemon(ctx context.Context, use func(*process) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	p, err := s.start(ctx, keeperProgram, append(s.keeperArgs("1s"), "--metrics-bind-address=127.0.0.1:0", "--leader-elect", "-v=1")...)
+	// A killed daemon leaves its lease, so each has its own.
+	p, err := s.start(ctx, keeperProgram, append(s.keeperArgs("1s"), "--metrics-bind-address=127.0.0.1:0", "-v=1",
+		"--leader-elect", fmt.Sprint("--leader-elect-resource-name=bench-", time.Now().UnixNano()))...)
 	if err != nil {
 		return err
 	}
 	defer func() { stop(); _ = p.cmd.Wait() }() // It is killed.
-
 	if _, err := p.awaitPasses(ctx, 1); err != nil {
 		return err
 	}
-	cold, err := p.usageNow()
-	if err != nil {
+	return use(p)
+}
+
+func (s *scene) coldDaemon(ctx context.Context) (cold usage, err error) {
+	err = s.withDaemon(ctx, func(p *process) (err error) {
+		cold, err = p.usageNow(ctx)
 		return err
-	}
-	show("daemon, cold pass", cold.beside(s.peerUsage))
-	if err := s.warm(ctx, p); err != nil {
-		return err
-	}
-	for range relists {
-		if err := s.relist(ctx, p); err != nil {
+	})
+	return cold, err
+}
+
+func (s *scene) runningDaemon(ctx context.Context) error {
+	return s.withDaemon(ctx, func(p *process) error {
+		if err := s.warm(ctx, p); err != nil {
 			return err
 		}
-	}
-	p.sample()
-	figures := fmt.Sprintf("%6.1f MiB", p.peakMiB)
-	if s.peer {
-		figures += fmt.Sprintf("  1/%.1f of the memory", s.peerUsage.peakMiB/p.peakMiB)
-	}
-	show(fmt.Sprintf("daemon, through %d relists", relists), figures)
-	return nil
+		before, err := p.usageNow(ctx)
+		for i := 0; i < relists && err == nil; i++ {
+			err = s.relist(ctx, p)
+		}
+		if err != nil {
+			return err
+		}
+		after, err := p.usageNow(ctx)
+		if err == nil {
+			each := usage{after.peakMiB, (after.cpu - before.cpu) / relists, (after.wall - before.wall) / relists}
+			show(fmt.Sprintf("daemon, each of %d relists", relists), each.beside(s.peerUsage))
+		}
+		return err
+	})
 }
 
 func (s *scene) warm(ctx context.Context, p *process) error {
@@ -118,17 +125,8 @@ func (p *process) awaitPasses(ctx context.Context, count int) (took []time.Durat
 	return took, err
 }
 
-func (p *process) usageNow() (usage, error) {
-	response, err := http.Get(fmt.Sprintf("http://%s/metrics", servingAt.FindSubmatch(p.log())[1]))
-	if err != nil {
-		return usage{}, err
-	}
-	defer response.Body.Close()
-	metrics, err := io.ReadAll(response.Body)
-	if err != nil {
-		return usage{}, err
-	}
-	seconds, err := strconv.ParseFloat(string(cpuMetric.FindSubmatch(metrics)[1]), 64)
+func (p *process) usageNow(ctx context.Context) (usage, error) {
+	metrics, err := scrape.Metrics(ctx, scrape.Address(string(p.log())), "process_")
 	p.sample()
-	return usage{p.peakMiB, time.Duration(seconds * float64(time.Second)), time.Since(p.began)}, err
+	return usage{p.peakMiB, time.Duration(metrics["cpu_seconds_total"] * float64(time.Second)), time.Since(p.began)}, err
 }

@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 
 type bench struct {
 	nodes, podsPerNode int
+	rounds             int
 	peer               bool
 	dumpMB             int
 	serverMemory       string
@@ -24,6 +26,7 @@ func main() {
 	var b bench
 	flag.IntVar(&b.nodes, "nodes", 1000, "Nodes in the cluster. 0 skips the cluster.")
 	flag.IntVar(&b.podsPerNode, "pods-per-node", 30, "Pods on each node.")
+	flag.IntVar(&b.rounds, "rounds", 5, "How often each cold pass is measured.")
 	flag.BoolVar(&b.peer, "peer", true, "Also run the descheduler. Turn it off at 5,000 nodes, where it needs gigabytes.")
 	flag.IntVar(&b.dumpMB, "dump-mb", 1000, "The size of the dump that plan reads. 0 skips it.")
 	flag.StringVar(&b.serverMemory, "server-memory", "7GiB", "The GOMEMLIMIT of etcd, and that of the API server.")
@@ -38,12 +41,20 @@ func main() {
 }
 
 func (b *bench) run(ctx context.Context) (err error) {
+	if b.rounds < 1 {
+		return errors.New("-rounds must be at least 1")
+	}
 	if b.dir, err = os.MkdirTemp("", "buffer-keeper-bench-"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
 	if err := b.build(ctx, keeperProgram); err != nil {
 		return err
+	}
+	if b.peer && b.nodes > 0 {
+		if err := b.build(ctx, peerProgram); err != nil {
+			return err
+		}
 	}
 	if b.nodes > 0 {
 		if err := b.onCluster(ctx); err != nil {

@@ -62,18 +62,14 @@ func (p *process) sample() {
 	}
 }
 
-// typical is the median of each figure over three runs, as CPU time varies by a fifth from run to run.
-func (b *bench) typical(ctx context.Context, name program, args ...string) (usage, error) {
-	var peaks [3]float64
-	var cpus, walls [3]time.Duration
-	for i := range peaks {
-		used, err := b.measure(ctx, name, args...)
-		if err != nil {
-			return usage{}, err
-		}
-		peaks[i], cpus[i], walls[i] = used.peakMiB, used.cpu, used.wall
+// typical is the median of each figure.
+func typical(runs []usage) usage {
+	var peaks []float64
+	var cpus, walls []time.Duration
+	for _, used := range runs {
+		peaks, cpus, walls = append(peaks, used.peakMiB), append(cpus, used.cpu), append(walls, used.wall)
 	}
-	return usage{median(peaks[:]), median(cpus[:]), median(walls[:])}, nil
+	return usage{median(peaks), median(cpus), median(walls)}
 }
 
 func median[T cmp.Ordered](values []T) T {

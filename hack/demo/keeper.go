@@ -3,28 +3,21 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/bufferkeeper/buffer-keeper/hack/scrape"
 )
 
 const (
-	runKeeper = "buffer-keeper run --policy-config-file policy.yaml --interval 1s --metrics-bind-address 127.0.0.1:0"
-	logName   = "keeper.log"
-	patience  = 2 * time.Minute
-)
-
-var (
-	servingAt = regexp.MustCompile(`address="(127\.0\.0\.1:\d+)"`)
-	passCount = regexp.MustCompile(`(?m)^buffer_keeper_pass_duration_seconds_count .*\n`)
+	runKeeper    = "buffer-keeper run --policy-config-file policy.yaml --interval 1s --metrics-bind-address 127.0.0.1:0"
+	logName      = "keeper.log"
+	metricPrefix = "buffer_keeper_"
+	patience     = 2 * time.Minute
 )
 
 // keeper is the daemon, in the background.
@@ -41,9 +34,7 @@ func startKeeper(ctx context.Context, term *terminal) (*keeper, error) {
 		return nil, err
 	}
 	err := k.poll(ctx, "its metrics address", func(context.Context) (bool, error) {
-		if match := servingAt.FindStringSubmatch(k.log()); match != nil {
-			k.address = match[1]
-		}
+		k.address = scrape.Address(k.log())
 		return k.address != "", nil
 	})
 	if err != nil {
@@ -64,23 +55,24 @@ func (k *keeper) log() string {
 	return string(log)
 }
 
-// await waits until the metrics have all these lines, each written without the common prefix.
-func (k *keeper) await(ctx context.Context, samples ...string) error {
-	return k.poll(ctx, strings.Join(samples, " and "), func(ctx context.Context) (bool, error) {
-		metrics, err := k.metrics(ctx)
-		missing := func(sample string) bool { return !strings.Contains(metrics, "buffer_keeper_"+sample+"\n") }
-		return !slices.ContainsFunc(samples, missing), err
+// await waits until a series, written without the common prefix, has a value.
+func (k *keeper) await(ctx context.Context, series string, want float64) error {
+	return k.poll(ctx, fmt.Sprint(series, " ", want), func(ctx context.Context) (bool, error) {
+		metrics, err := scrape.Metrics(ctx, k.address, metricPrefix)
+		value, found := metrics[series]
+		return found && value == want, err
 	})
 }
 
 func (k *keeper) awaitNextPass(ctx context.Context) error {
-	before, err := k.metrics(ctx)
+	const passes = "pass_duration_seconds_count"
+	before, err := scrape.Metrics(ctx, k.address, metricPrefix)
 	if err != nil {
 		return err
 	}
 	return k.poll(ctx, "its next pass", func(ctx context.Context) (bool, error) {
-		metrics, err := k.metrics(ctx)
-		return passCount.FindString(metrics) != passCount.FindString(before), err
+		metrics, err := scrape.Metrics(ctx, k.address, metricPrefix)
+		return metrics[passes] > before[passes], err
 	})
 }
 
@@ -89,18 +81,4 @@ func (k *keeper) poll(ctx context.Context, what string, done wait.ConditionWithC
 		return fmt.Errorf("waiting for the keeper to show %s: %w; its log:\n%s", what, err, k.log())
 	}
 	return nil
-}
-
-func (k *keeper) metrics(ctx context.Context) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+k.address+"/metrics", nil)
-	if err != nil {
-		return "", err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	return string(body), err
 }

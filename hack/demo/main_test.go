@@ -150,7 +150,7 @@ func TestAKeptDemoServesUntilCtrlC(t *testing.T) {
 	k := startKept(t)
 	rig.Contains(t, k.run("kubectl", "get", "nodes"), "gpu-2")
 	rig.Contains(t, k.run("buffer-keeper", "pause"), "Paused")
-	rig.Must(t, (&keeper{cmd: k.command("buffer-keeper"), address: k.metricsAddress}).await(t.Context(), `group_result{group="web",result="Paused"} 1`))
+	rig.Must(t, (&keeper{cmd: k.command("buffer-keeper"), address: k.metricsAddress}).await(t.Context(), `group_result{group="web",result="Paused"}`, 1))
 	rig.Must(t, k.signalAll(syscall.SIGINT))
 	k.wantCleanEnd(0)
 }

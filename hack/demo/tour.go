@@ -22,7 +22,7 @@ func showPlan(ctx context.Context, term *terminal) error {
 }
 
 func showWork(ctx context.Context, cluster *controlplane.Cluster, term *terminal, keeper *keeper) error {
-	if err := keeper.await(ctx, `placeholders{group="gpu"} 1`); err != nil {
+	if err := keeper.await(ctx, `placeholders{group="gpu"}`, 1); err != nil {
 		return err
 	}
 	if err := term.show(ctx, listHolds); err != nil {
@@ -38,7 +38,10 @@ func showWork(ctx context.Context, cluster *controlplane.Cluster, term *terminal
 	if err := addNode(ctx, cluster, gpuNode("gpu-2"), ""); err != nil {
 		return err
 	}
-	if err := keeper.await(ctx, `held_nodes{group="gpu"} 1`, `placeholders{group="gpu"} 0`); err != nil {
+	if err := keeper.await(ctx, `held_nodes{group="gpu"}`, 1); err != nil {
+		return err
+	}
+	if err := keeper.await(ctx, `placeholders{group="gpu"}`, 0); err != nil {
 		return err
 	}
 	// A pass writes its status after it has set its metrics.

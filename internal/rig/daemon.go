@@ -4,17 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/bufferkeeper/buffer-keeper/hack/scrape"
 )
 
 // Daemon is a running keeper. It is killed with the test.
@@ -23,11 +21,8 @@ type Daemon struct {
 	cmd     *exec.Cmd
 	logFile string
 	ended   chan struct{}
-	// Address serves metrics and probes.
-	Address string
+	address string
 }
-
-var servingAt = regexp.MustCompile(`address="(127\.0\.0\.1:\d+)"`)
 
 // Daemon starts a keeper with five passes a second. Later flags win, so args can change that.
 func (r *Rig) Daemon(args ...string) *Daemon {
@@ -55,11 +50,9 @@ func StartDaemon(t testing.TB, args ...string) *Daemon {
 		}
 	})
 	Eventually(t, func() error {
-		match := servingAt.FindStringSubmatch(d.Log())
-		if match == nil {
+		if d.address = scrape.Address(d.Log()); d.address == "" {
 			return errors.New("the keeper does not serve")
 		}
-		d.Address = match[1]
 		return nil
 	})
 	return d
@@ -110,27 +103,16 @@ func (d *Daemon) Wait() int {
 // Get fetches a path such as /readyz.
 func (d *Daemon) Get(path string) (status int, body string) {
 	d.t.Helper()
-	response, err := http.Get("http://" + d.Address + path)
+	status, body, err := scrape.Get(d.t.Context(), d.address, path)
 	Must(d.t, err)
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	Must(d.t, err)
-	return response.StatusCode, string(text)
+	return status, body
 }
 
 // Metrics has our series by their text without the prefix, such as held_nodes{group="a"}.
 func (d *Daemon) Metrics() map[string]float64 {
 	d.t.Helper()
-	_, body := d.Get("/metrics")
-	metrics := map[string]float64{}
-	for line := range strings.Lines(body) {
-		if sample, ours := strings.CutPrefix(strings.TrimSpace(line), "buffer_keeper_"); ours {
-			space := strings.LastIndexByte(sample, ' ')
-			value, err := strconv.ParseFloat(sample[space+1:], 64)
-			Must(d.t, err)
-			metrics[sample[:space]] = value
-		}
-	}
+	metrics, err := scrape.Metrics(d.t.Context(), d.address, "buffer_keeper_")
+	Must(d.t, err)
 	return metrics
 }
 
