@@ -54,8 +54,8 @@ func (m *Member) Settled(pod *Pod) bool {
 	return !pod.Created.After(m.settledBy)
 }
 
-// MissingGPULabel is the node's, at its expected size.
-func (m *Member) MissingGPULabel() string { return m.missingGPULabel(m.Shape.Allocatable) }
+// MissingGPULabel is the node's, at its expected size. A pointer receiver would take it from plain Members.
+func (m Member) MissingGPULabel() string { return m.missingGPULabel(m.Shape.Allocatable) }
 
 func (m *Member) add(pod *Pod, isDemand, expendable bool) {
 	switch {
