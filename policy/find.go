@@ -52,11 +52,11 @@ func findPolicy(text io.Reader) (jsontext.Value, error) {
 }
 
 func onlyCandidate(text io.Reader) (manifest, error) {
-	documents, err := decode.YAML(text, maxBytes)
+	file, err := decode.YAML(text, maxBytes)
 	if err != nil {
 		return manifest{}, err
 	}
-	manifests, err := manifestsOf(documents)
+	manifests, err := manifestsOf(file.Documents)
 	if err != nil {
 		return manifest{}, fmt.Errorf("%w: %s", decode.Explain(err), header)
 	}

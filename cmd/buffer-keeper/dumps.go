@@ -24,19 +24,23 @@ func readDumps(command *cobra.Command, files []string, scope snapshot.Scope, p *
 	signal.Reset() // There is nothing to wind down, and a read from a pipe cannot be cancelled.
 	dump := snapshot.NewDump(scope)
 	for _, name := range files {
-		if err := addFile(dump, name, command.InOrStdin()); err != nil {
+		input := &progress{Reader: command.InOrStdin(), name: "standard input", shown: time.Now()}
+		closed, err := addFile(dump, name, input)
+		if err != nil {
 			return nil, err
+		}
+		if !closed {
+			fmt.Fprintf(command.ErrOrStderr(), "Warning: %s is YAML that does not end as kubectl's lists do, so a cut may not show: prefer JSON\n", report.Printable(input.name))
 		}
 	}
 	return dump.View(p, time.Now())
 }
 
-func addFile(dump *snapshot.Dump, name string, stdin io.Reader) error {
-	input := &progress{Reader: stdin, name: "standard input", shown: time.Now()}
+func addFile(dump *snapshot.Dump, name string, input *progress) (closed bool, err error) {
 	if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {
-			return err
+			return false, err
 		}
 		defer file.Close()
 		input.Reader, input.name = file, name
@@ -48,10 +52,10 @@ func addFile(dump *snapshot.Dump, name string, stdin io.Reader) error {
 		input.terminal = os.Stderr
 		defer fmt.Fprint(os.Stderr, eraseLine)
 	}
-	if err := dump.Add(input); err != nil {
-		return fmt.Errorf("%s: %w", input.name, err)
+	if closed, err = dump.Add(input); err != nil {
+		return false, fmt.Errorf("%s: %w", input.name, err)
 	}
-	return nil
+	return closed, nil
 }
 
 // progress shows on a terminal, if it has one, how much has been read.
@@ -65,11 +69,14 @@ type progress struct {
 
 func (p *progress) Read(buffer []byte) (int, error) {
 	n, err := p.Reader.Read(buffer)
-	if p.read += int64(n); p.terminal != nil && time.Since(p.shown) > progressEvery {
+	if p.read += int64(n); p.terminal != nil && (err != nil || time.Since(p.shown) > progressEvery) {
 		p.shown = time.Now()
 		fmt.Fprintf(p.terminal, "%sReading %s: %d MiB", eraseLine, report.Printable(p.name), p.read>>20)
 		if p.size > 0 {
 			fmt.Fprintf(p.terminal, " (%d%%)", 100*p.read/p.size)
+		}
+		if err != nil { // YAML has all its work still ahead.
+			fmt.Fprint(p.terminal, ", parsing")
 		}
 	}
 	return n, err

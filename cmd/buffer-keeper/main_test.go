@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -162,5 +163,18 @@ func TestProgressLine(t *testing.T) {
 	p := &progress{Reader: bytes.NewReader(make([]byte, 4<<20)), terminal: &terminal, name: "a.json", size: 4 << 20, shown: time.Time{}}
 	if _, err := p.Read(make([]byte, 1<<20)); err != nil || terminal.String() != eraseLine+"Reading a.json: 1 MiB (25%)" {
 		t.Fatalf("got %q, %v", &terminal, err)
+	}
+	if _, err := io.ReadAll(p); err != nil || !strings.HasSuffix(terminal.String(), eraseLine+"Reading a.json: 4 MiB (100%), parsing") {
+		t.Fatalf("got %q, %v", &terminal, err)
+	}
+}
+
+func TestYAMLThatCouldBeCutIsWarnedOf(t *testing.T) {
+	const node = "kind: Node\nmetadata: {name: a}\n"
+	for dump, want := range map[string]bool{node: true, "items:\n- {kind: Node, metadata: {name: a}}\nkind: List\n": false} {
+		_, warnings, err := execute(t, dump, "plan", "-f", "-")
+		if err != nil || strings.Contains(warnings, "standard input is YAML that does not end") != want {
+			t.Errorf("%q: got %q, %v", dump, warnings, err)
+		}
 	}
 }

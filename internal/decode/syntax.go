@@ -57,7 +57,11 @@ func explainSyntax(err error, data []byte) error {
 			return fmt.Errorf("not valid YAML: line %d %s (%s)", number, trap.mend, complaint)
 		}
 	}
-	return fmt.Errorf("not valid YAML: %.200s: check the indentation, colons, quotes and brackets there", complaint)
+	doubt := ""
+	if !bytes.HasSuffix(data, []byte("\n")) || strings.Contains(complaint, "end of stream") {
+		doubt = "; or is the file cut off?"
+	}
+	return fmt.Errorf("not valid YAML: %.200s: check the indentation, colons, quotes and brackets there%s", complaint, doubt)
 }
 
 func isControl(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\t\n\r\u0085", r) }

@@ -11,8 +11,8 @@ import (
 const limit = 1 << 20
 
 func documentsOf(text string) (string, error) {
-	documents, err := YAML(Text(strings.NewReader(text)), limit)
-	return fmt.Sprintf("%s", documents), err
+	file, err := YAML(Text(strings.NewReader(text)), limit)
+	return fmt.Sprintf("%s", file.Documents), err
 }
 
 var conversions = []struct{ yaml, json string }{
@@ -50,6 +50,8 @@ var refusals = []struct{ yaml, cause string }{
 	{"a\x00:\x00", "UTF-16 with no byte-order mark"},
 	{"\x1b[36ma\x1b[0m: 1", "line 1 has a control character"},
 	{"a: [1, 2", "did not find expected ',' or ']'"},
+	{"a: 1\nb: \"two", "or is the file cut off?"},
+	{"a: 1\nb", "or is the file cut off?"},
 	{"a: *missing", "unknown anchor 'missing'"},
 	{"a: {{ .Values.a }}", "line 1: a key must be text: if this is a {{ template }}, render it first"},
 	{"a: 1\n'a': 2", `line 2: "a" is already given in line 1`},
@@ -122,7 +124,8 @@ func FuzzYAML(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		const small = 1 << 14 // Lets an alias bomb end soon.
-		documents, err := YAML(Text(strings.NewReader(text)), small)
+		file, err := YAML(Text(strings.NewReader(text)), small)
+		documents := file.Documents
 		if err != nil && (documents != nil || len(err.Error()) > 2000) {
 			t.Fatalf("a refusal came with %d documents and %d bytes", len(documents), len(err.Error()))
 		}

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -15,8 +16,12 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
-// Kubernetes supports 5,000 nodes and 150,000 pods.
-const maxObjects = 1_000_000
+const (
+	// Kubernetes supports 5,000 nodes and 150,000 pods.
+	maxObjects = 1_000_000
+	// A container of three bytes takes hundreds in memory, so an object's size is not limit enough.
+	maxObjectEntries = 600_000
+)
 
 const dumpCommand = "kubectl get nodes,pods -A -o json"
 
@@ -36,6 +41,7 @@ type Dump struct {
 	workloads map[plan.Kind]*workloadTable
 	sinks     map[kind]sink
 	objects   int
+	last      lastObject
 }
 
 // NewDump returns an empty dump.
@@ -53,9 +59,14 @@ func NewDump(scope Scope) *Dump {
 	return d
 }
 
-// Add reads one file, in JSON or YAML.
-func (d *Dump) Add(file io.Reader) error {
-	return eachObject(file, d.addObject)
+// Add reads one file, in JSON or YAML. Unless that is closed, it may have lost its last objects.
+func (d *Dump) Add(file io.Reader) (closed bool, err error) {
+	d.last = lastObject{}
+	ending, err := eachObject(file, d.addObject)
+	if err != nil {
+		return false, err
+	}
+	return ending == decode.Closed, d.last.check(ending)
 }
 
 func (d *Dump) addObject(head header, encoded jsontext.Value) error {
@@ -64,7 +75,11 @@ func (d *Dump) addObject(head header, encoded jsontext.Value) error {
 	}
 	sink := d.sinks[head.Kind]
 	if sink == nil || !head.couldBeOf(sink.resource().Group) {
+		d.last = lastObject{}
 		return nil
+	}
+	if bytes.Count(encoded, []byte(",")) > maxObjectEntries {
+		return fmt.Errorf("%s %.253q has more fields and list entries than the limit of %d", head.Kind, nameOf(encoded), maxObjectEntries)
 	}
 	object := sink.blank()
 	err := decode.Explain(json.Unmarshal(encoded, object, leniently))
@@ -77,6 +92,7 @@ func (d *Dump) addObject(head header, encoded jsontext.Value) error {
 	case isPod && len(pod.Spec.Containers) == 0:
 		return fmt.Errorf("%s %.253q has no containers: is the file cut off?", head.Kind, pod.Name)
 	}
+	d.last = asLast(object)
 	sink.put(object)
 	return nil
 }

@@ -54,7 +54,7 @@ func sampleItems() (items []string) {
 func viewOf(scope Scope, p *policy.Policy, files ...string) (*View, error) {
 	dump := NewDump(scope)
 	for _, file := range files {
-		if err := dump.Add(strings.NewReader(file)); err != nil {
+		if _, err := dump.Add(strings.NewReader(file)); err != nil {
 			return nil, err
 		}
 	}
@@ -111,6 +111,7 @@ func TestDumpsAsPeopleSaveThem(t *testing.T) {
 		"single objects in files":  items,
 		"JSON objects in a row":    {strings.Join(items, "\n")},
 		"YAML documents":           {toYAML(items[0]) + "---\n" + toYAML(items[1]) + "---\n" + toYAML(items[2])},
+		"those, no final newline":  {toYAML(items[0]) + "---\n" + toYAML(items[1]) + "---\n" + strings.TrimSpace(toYAML(items[2]))},
 		"JSON as YAML documents":   {"---\n" + strings.Join(items, "\n---\n")},
 		"an array":                 {"[" + strings.Join(items, ",") + "]"},
 		"typed lists":              {typedNodes, `{"items":[` + kindless(items[2]) + `],"kind":"PodList"}`},
@@ -133,6 +134,34 @@ func TestACutOffDumpIsNeverASmallerCluster(t *testing.T) {
 			// A good file beside it keeps "no nodes" from hiding a miss.
 			if got, err := content(sampleItems()[0], whole[:end]); err == nil && got != sampleContent {
 				t.Errorf("cut after %q: got %q", whole[max(0, end-30):end], got)
+			}
+		}
+	}
+}
+
+// YAML with no closing mark can be cut where nothing shows it. Then Add must not call it closed.
+func TestCutsInYAMLWithNoClosingMark(t *testing.T) {
+	toYAML := func(text string) string { return string(value(yaml.JSONToYAML([]byte(text)))) }
+	served := strings.NewReplacer(`"creationTimestamp"`, `"uid":"1","creationTimestamp"`, `{"allocatable"`, `{"nodeInfo":{"osImage":"any"},"allocatable"`).Replace
+	for origin, as := range map[string]func(string) string{"typed": strings.Clone, "served": served} {
+		items := sampleItems()
+		array := toYAML(as("[" + strings.Join(items, ",") + "]"))
+		for form, whole := range map[string]string{
+			"documents":  toYAML(as(items[0])) + "---\n" + toYAML(as(items[1])) + "---\n" + toYAML(as(items[2])),
+			"an array":   array,
+			"kind first": "kind: List\napiVersion: v1\nitems:\n" + array,
+		} {
+			if got, err := content(whole); err != nil || got != sampleContent {
+				t.Fatalf("%s, %s: got %q, %v", origin, form, got, err)
+			}
+			podBegins, podEnds := strings.Index(whole, "containers:"), strings.Index(whole, "phase: ")
+			nodeBegins, nodeEnds := strings.Index(whole, "spec: {}"), strings.Index(whole, "type: Ready")
+			for end := range len(whole) {
+				closed, err := NewDump(Scope{}).Add(strings.NewReader(whole[:end]))
+				withinObject := podBegins < end && end < podEnds || nodeBegins < end && end < nodeEnds
+				if err == nil && (closed || withinObject && (origin == "served" || whole[end-1] != '\n')) {
+					t.Errorf("%s, %s: the cut after %q passes (closed: %t)", origin, form, whole[max(0, end-30):end], closed)
+				}
 			}
 		}
 	}
@@ -162,7 +191,9 @@ func TestBadDumpsNameTheCause(t *testing.T) {
 		{"an absurd quantity", strings.Replace(sampleJSON(), "7910m", "1e-999999999", 1), "out of range"},
 		{"no name", `{"kind":"Node","apiVersion":"v1"}`, "has no name"},
 		{"an unknown item", `{"items":[{"metadata":{"name":"a"}}]}`, "has no kind"},
-		{"deep JSON", `{"a":` + strings.Repeat("[", 20_000), "depth"},
+		{"deep JSON", `{"a":` + strings.Repeat("[", 20_000), "nested deeper"},
+		{"UTF-16 cut within a character", "\xff\xfe{\x00\"\x00a\x00\"\x00:\x00 ", "cut off"},
+		{"endless containers", `{"kind":"Pod","spec":{"containers":[{}` + strings.Repeat(",{}", maxObjectEntries) + "]}}", "more fields and list entries"},
 		{"deep YAML", "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "nested deeper"},
 		{"anchors that multiply", anchors, "anchors expanded, it is larger than the limit of 1 MiB"},
 		{"deep lists", strings.Repeat(`{"kind":"List","items":[`, 20) + strings.Repeat("]}", 20), "nested deeper"},
@@ -196,7 +227,7 @@ func TestEndlessInputIsRefusedAtALimit(t *testing.T) {
 		{"items:\n", "- a\n", "use -o json"},
 	} {
 		rest := &endless{text: c.repeated}
-		err := NewDump(Scope{}).Add(io.MultiReader(strings.NewReader(c.start), rest))
+		_, err := NewDump(Scope{}).Add(io.MultiReader(strings.NewReader(c.start), rest))
 		if err == nil || !strings.Contains(err.Error(), c.want) || rest.read > maxYAMLBytes+1<<20 {
 			t.Errorf("%s%s...: got %v after %d bytes, want %q", c.start, c.repeated, err, rest.read, c.want)
 		}

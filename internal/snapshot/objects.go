@@ -1,13 +1,12 @@
 package snapshot
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,11 +15,11 @@ import (
 )
 
 const (
-	// YAML is read whole, and takes some thirty times its size. JSON is streamed.
-	maxYAMLBytes = 64 << 20
 	// etcd stores up to 1.5 MiB, and indenting adds to that.
 	maxObjectBytes = 16 << 20
-	maxListDepth   = 10
+	// Items wait for the end of their list if only that tells their kind.
+	maxWaitingBytes = 64 << 20
+	maxListDepth    = 10
 )
 
 var (
@@ -29,33 +28,7 @@ var (
 	errNotObjects     = errors.New("it does not hold Kubernetes objects: make it with " + dumpCommand)
 )
 
-// Unlike YAML in braces, JSON quotes its first key. A comment of its kind is refused as JSON.
-var jsonStart = regexp.MustCompile(`^\s*([\[{][\[{\s]*"|[\[{\s]*/[/*])`)
-
 type visitor func(head header, encoded jsontext.Value) error
-
-// eachObject visits the objects of a file: single ones, and the items of lists.
-func eachObject(file io.Reader, visit visitor) error {
-	text := bufio.NewReader(decode.Text(file))
-	if start, _ := text.Peek(text.Size()); jsonStart.Match(start) {
-		return newWalker(text, visit, 0).documents()
-	}
-	documents, err := decode.YAML(text, maxYAMLBytes)
-	if errors.Is(err, decode.ErrTooLarge) {
-		return fmt.Errorf("%w for YAML: use -o json, which can have any size", err)
-	} else if err != nil {
-		return err
-	}
-	if len(documents) == 0 {
-		return errors.New("it is empty: make it with " + dumpCommand)
-	}
-	for _, document := range documents {
-		if err := newWalker(bytes.NewReader(document), visit, 0).documents(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // walker streams JSON, and holds one object at a time.
 type walker struct {
@@ -113,6 +86,10 @@ func explainJSON(err error) error {
 		return errCutOff
 	case errors.Is(err, errObjectTooLarge):
 		return errObjectTooLarge
+	case isSyntax && strings.Contains(err.Error(), "exceeded max depth"):
+		return errors.New("nested deeper than the limit of 10000 levels")
+	case isSyntax && strings.Contains(err.Error(), string(utf8.RuneError)):
+		return fmt.Errorf("byte %d is not text: is the file cut off?", syntax.ByteOffset)
 	case isSyntax:
 		return fmt.Errorf("not valid JSON at byte %d: %w; JSON takes no comments, messages or --- between objects", syntax.ByteOffset, syntax.Err)
 	}
@@ -194,7 +171,7 @@ func (w walker) items(itemKind kind) (kindless []jsontext.Value, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := w.object(itemKind, item); errors.Is(err, errNoKind) && waiting < maxYAMLBytes {
+		if err := w.object(itemKind, item); errors.Is(err, errNoKind) && waiting < maxWaitingBytes {
 			kindless, waiting = append(kindless, item.Clone()), waiting+len(item)+64
 		} else if err != nil {
 			return nil, err
