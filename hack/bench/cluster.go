@@ -32,6 +32,7 @@ type scene struct {
 	kubeconfig string
 	peerUsage  usage
 	peerListed bool
+	firstUsage usage
 }
 
 func (b *bench) onCluster(ctx context.Context) error {
@@ -56,7 +57,7 @@ func (b *bench) onCluster(ctx context.Context) error {
 	return nil
 }
 
-// coldPasses takes turns, so that a slow minute of the machine falls on all programs alike.
+// coldPasses have no holds left to write. They take turns, so that a slow minute of the machine falls on all programs alike.
 func (s *scene) coldPasses(ctx context.Context) error {
 	var peer, single, daemon []usage
 	for range s.rounds {
@@ -68,18 +69,19 @@ func (s *scene) coldPasses(ctx context.Context) error {
 		}
 		peer, single, daemon = append(peer, ofPeer), append(single, ofSingle), append(daemon, ofDaemon)
 	}
-	if s.peerUsage = typical(peer); s.peer {
+	if s.peerUsage = summary(peer, median); s.peer {
 		read := "streamed"
 		if s.peerListed {
 			read = "listed"
 		}
 		show("descheduler, one pass, "+read, s.peerUsage.String())
 	}
-	show("single pass", typical(single).beside(s.peerUsage))
-	show("daemon, cold pass", typical(daemon).beside(s.peerUsage))
+	show("single pass", summary(single, slices.Max).beside(s.peerUsage))
+	show("daemon, cold pass", summary(daemon, slices.Max).beside(s.peerUsage))
 	if s.peer {
 		ours, theirs := slices.MaxFunc(slices.Concat(single, daemon), byCPU), slices.MinFunc(peer, byCPU)
 		show("our slowest to its fastest", fmt.Sprintf("%.2f of the CPU", ours.cpu.Seconds()/theirs.cpu.Seconds()))
+		show("the first pass, with its holds", s.firstUsage.beside(s.peerUsage))
 	}
 	return nil
 }
@@ -117,6 +119,7 @@ func (s *scene) firstPass(ctx context.Context) error {
 			holds++
 		}
 	}
+	s.firstUsage = used
 	show(fmt.Sprintf("first pass, %d holds", holds), used.String())
 	span := requests[len(requests)-1].Time.Sub(requests[0].Time).Seconds()
 	show("", fmt.Sprintf("%d requests, where the rate limit allows %.0f", len(requests), kube.DefaultBurst+kube.DefaultQPS*span))

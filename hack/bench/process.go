@@ -62,14 +62,14 @@ func (p *process) sample() {
 	}
 }
 
-// typical is the median of each figure.
-func typical(runs []usage) usage {
+// summary has the median times.
+func summary(runs []usage, ofPeaks func([]float64) float64) usage {
 	var peaks []float64
 	var cpus, walls []time.Duration
 	for _, used := range runs {
 		peaks, cpus, walls = append(peaks, used.peakMiB), append(cpus, used.cpu), append(walls, used.wall)
 	}
-	return usage{median(peaks), median(cpus), median(walls)}
+	return usage{ofPeaks(peaks), median(cpus), median(walls)}
 }
 
 func median[T cmp.Ordered](values []T) T {
