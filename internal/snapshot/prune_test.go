@@ -46,8 +46,15 @@ func bothWays(t *testing.T, seed int64, random, whole, pruned message) {
 			c.FillNoCustom(condition)
 			condition.Type, condition.Status = corev1.NodeReady, oneOf(c, corev1.ConditionTrue, corev1.ConditionFalse)
 		},
+		// A real volume has one source, and the first that a record looks for would hide the others.
+		func(source *corev1.VolumeSource, c randfill.Continue) {
+			sources := reflect.ValueOf(source).Elem()
+			c.Fill(sources.Field(c.Intn(sources.NumField())).Addr().Interface())
+		},
 		func(pod *corev1.Pod, c randfill.Continue) {
 			c.FillNoCustom(pod)
+			pod.Annotations[oneOf(c, utilization.SafeToEvictAnnotation, corev1.MirrorPodAnnotationKey, "other", "another")] = oneOf(c, "true", "false")
+			pod.OwnerReferences[0].Controller = new(c.Intn(4) > 0)
 			pod.Status.ContainerStatuses[0].Name, pod.Status.InitContainerStatuses[0].Name = pod.Spec.Containers[0].Name, pod.Spec.InitContainers[0].Name
 			pod.Status.Conditions[0].Type = corev1.PodResizePending
 			pod.Status.Conditions[0].Reason = oneOf(c, corev1.PodReasonInfeasible, corev1.PodReasonDeferred)
@@ -63,7 +70,7 @@ func bothWays(t *testing.T, seed int64, random, whole, pruned message) {
 }
 
 func TestPruningChangesNoRecord(t *testing.T) {
-	for seed := range int64(300) {
+	for seed := range int64(600) {
 		var pod, prunedPod corev1.Pod
 		bothWays(t, seed, &corev1.Pod{}, &pod, &prunedPod)
 		if !reflect.DeepEqual(utilization.NewPod(&pod), utilization.NewPod(&prunedPod)) {
