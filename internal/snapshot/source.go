@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,8 +52,11 @@ func (b builtIn) list(ctx context.Context, options metav1.ListOptions, each func
 	// Unlike Do, Stream gives each of its tries after a 429 the whole time-out.
 	ctx, cancel := context.WithTimeoutCause(ctx, b.client.Timeout, errTimedOut)
 	defer cancel()
-	answer, err := b.request(b.client.Listing, options).Stream(ctx)
-	if err != nil {
+	request := b.request(b.client.Listing, options)
+	answer, err := request.Stream(ctx)
+	if err != nil && errors.Is(context.Cause(ctx), errTimedOut) {
+		return metav1.ListMeta{}, fmt.Errorf("%s: %w", request.URL().Host, errTimedOut)
+	} else if err != nil {
 		return metav1.ListMeta{}, cmp.Or(context.Cause(ctx), err)
 	}
 	defer answer.Close()

@@ -159,6 +159,18 @@ func TestAdmission(t *testing.T) {
 		s.wantWrites("nodes", 1)
 	})
 
+	c.run("a node that refuses its release keeps the hold, and is named", func(t *testing.T, s scene) {
+		s.web()
+		s.patchNode("web-02", holdPatch)
+		s.keepFree(1, 0)
+		lift := s.restrict(policyAgainst("web-02"), s.admitsHold)
+		s.Pass().Fails(t, "cannot patch node web-02", frozen)
+		s.WantHeld("web-02")
+		lift()
+		s.Pass().OK(t)
+		s.WantHeld()
+	})
+
 	c.inBothModes("a webhook refuses the placeholder", func(t *testing.T, s scene, pass func()) {
 		s.webAndCI()
 		lift := s.restrict(s.webhook(registrationv1.Create, "pods", "true", denial(http.StatusForbidden)), s.admitsPod)

@@ -42,10 +42,22 @@ func failedReads(c cluster) {
 	c.run("a list that is throttled without end fails within one time-out", func(t *testing.T, s scene) {
 		s.web()
 		s.spoil(to(faultproxy.List, "pods"), answer(apierrors.NewTooManyRequests("slow down", 3)))
-		s.Pass(shortTimeout).Fails(t, "cannot list pods", "timed out")
+		s.Pass(shortTimeout).Fails(t, "cannot list pods: 127.0.0.1:", "timed out")
 		if tries := s.requests(to(faultproxy.List, "pods")); len(tries) > 2 {
 			t.Fatalf("the tries were %v", tries)
 		}
+	})
+
+	c.run("lists go over HTTP/1.1, which takes less CPU", func(t *testing.T, s scene) {
+		s.web()
+		s.spoil(to(faultproxy.List, "pods"), func(_ faultproxy.Request, w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if r.ProtoMajor != 1 {
+				t.Errorf("a list came over %s", r.Proto)
+			}
+			next.ServeHTTP(w, r)
+		})
+		s.Pass().OK(t)
+		s.WantHeld("web-02")
 	})
 
 	c.run("readiness follows the reads", func(t *testing.T, s scene) {
@@ -135,6 +147,31 @@ func failedWrites(c cluster) {
 			s.WantHeld("web-02")
 		})
 	}
+
+	for name, fault := range map[string]faultproxy.Fault{"gets 503": unavailable, "times out": hang, "always conflicts": conflict} {
+		c.run("a release that "+name+" fails the pass, and stops no other", func(t *testing.T, s scene) {
+			s.swap()
+			s.patchNode("web-03", holdPatch)
+			s.spoil(toNode("web-03"), fault)
+			s.Pass(shortTimeout).Fails(t, "cannot patch node web-03")
+			s.WantHeld("web-02", "web-03")
+			s.wantEvents("BufferReleased", 1)
+
+			s.mend()
+			s.Pass().OK(t)
+			s.WantHeld("web-02")
+		})
+	}
+
+	c.run("pause withdraws placeholders while the state cannot be written", func(t *testing.T, s scene) {
+		s.webAndCI()
+		s.Pass().OK(t)
+		s.wantPlaceholders(2)
+		s.Admin("pause").OK(t)
+		s.spoil(to(faultproxy.Update, "configmaps"), unavailable)
+		s.Pass().Fails(t, "buffer-keeper-state")
+		s.wantPlaceholders(0)
+	})
 
 	c.run("the release command fails if a request times out", func(t *testing.T, s scene) {
 		s.swap()

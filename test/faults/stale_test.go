@@ -152,6 +152,8 @@ func brokenWatches(c cluster) {
 		"whose version has expired":     gateway("application/json", expired),
 		"that is answered with 410":     answer(apierrors.NewResourceExpired("too old resource version")),
 		"that is answered with 503":     unavailable,
+		"that is throttled":             answer(apierrors.NewTooManyRequests("slow down", 1)),
+		"that is never answered":        hang,
 		"that ends as soon as it opens": gateway("application/json", ""),
 		"that is garbled":               gateway("application/json", "<p>Please sign in"),
 	} {
