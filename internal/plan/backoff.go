@@ -9,7 +9,7 @@ const (
 )
 
 var failures = map[OrderOutcome]string{
-	TimedOut:   "no node came in time: is the group at its maximum size?",
+	TimedOut:   "no node came in time: is the group at its maximum size, or a zone or label in the policy mistyped?",
 	WrongGroup: "the node came up in another group or zone",
 	NodeBroke:  "the node did not come into service",
 	NodeLost:   "the node went away before it was ready",
