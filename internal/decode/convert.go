@@ -103,6 +103,8 @@ func (c *converter) appendMembers(members []member, mapping *yaml.Node, depth in
 			return nil, err
 		case key.Kind != yaml.ScalarNode:
 			return nil, fmt.Errorf("line %d: a key must be text: if this is a {{ template }}, render it first", line)
+		case lines[key.Value] > 0 && depth == 0 && key.Value == "apiVersion":
+			return nil, fmt.Errorf("line %d: apiVersion is already given in line %d: put a line of --- between documents", line, lines[key.Value])
 		case lines[key.Value] > 0:
 			return nil, fmt.Errorf("line %d: %.80q is already given in line %d: remove one, or start a new list entry with a dash",
 				line, key.Value, lines[key.Value])

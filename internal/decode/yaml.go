@@ -74,7 +74,7 @@ func YAML(text io.Reader, maxBytes int) (File, error) {
 			return File{}, err
 		}
 		if jsontext.Value(document).Kind() != 'n' {
-			file = File{append(file.Documents, document), endingOf(root.Content[0], data)}
+			file = File{append(file.Documents, document), endingOf(root.Content[0], len(file.Documents) == 0, data)}
 		}
 	}
 }
@@ -86,9 +86,9 @@ func entries(data []byte) int {
 	return lines + count(",") + count("- ") + count("? ") + count("[") + count("{") - count("{}")
 }
 
-func endingOf(lastDocument *yaml.Node, data []byte) Ending {
+func endingOf(lastDocument *yaml.Node, isOnly bool, data []byte) Ending {
 	switch {
-	case lastDocument.Style&yaml.FlowStyle != 0:
+	case isOnly && lastDocument.Style&yaml.FlowStyle != 0:
 		return Closed
 	case bytes.HasSuffix(data, []byte("\n")):
 		return AfterLine

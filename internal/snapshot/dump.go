@@ -41,7 +41,7 @@ type Dump struct {
 	workloads map[plan.Kind]*workloadTable
 	sinks     map[kind]sink
 	objects   int
-	last      lastObject
+	tail      tail
 }
 
 // NewDump returns an empty dump.
@@ -61,12 +61,12 @@ func NewDump(scope Scope) *Dump {
 
 // Add reads one file, in JSON or YAML. Unless that is closed, it may have lost its last objects.
 func (d *Dump) Add(file io.Reader) (closed bool, err error) {
-	d.last = lastObject{}
+	d.tail = tail{}
 	ending, err := eachObject(file, d.addObject)
 	if err != nil {
 		return false, err
 	}
-	return ending == decode.Closed, d.last.check(ending)
+	return ending == decode.Closed, d.tail.check(ending)
 }
 
 func (d *Dump) addObject(head header, encoded jsontext.Value) error {
@@ -75,7 +75,7 @@ func (d *Dump) addObject(head header, encoded jsontext.Value) error {
 	}
 	sink := d.sinks[head.Kind]
 	if sink == nil || !head.couldBeOf(sink.resource().Group) {
-		d.last = lastObject{}
+		d.tail.lacks = ""
 		return nil
 	}
 	if bytes.Count(encoded, []byte(",")) > maxObjectEntries {
@@ -92,7 +92,7 @@ func (d *Dump) addObject(head header, encoded jsontext.Value) error {
 	case isPod && len(pod.Spec.Containers) == 0:
 		return fmt.Errorf("%s %.253q has no containers: is the file cut off?", head.Kind, pod.Name)
 	}
-	d.last = asLast(object)
+	d.tail.see(head.Kind, object, encoded)
 	sink.put(object)
 	return nil
 }

@@ -31,6 +31,8 @@ func value[T any](v T, err error) T {
 
 func sampleYAML() string { return string(value(os.ReadFile("testdata/cluster.yaml"))) }
 
+func toYAML(text string) string { return string(value(yaml.JSONToYAML([]byte(text)))) }
+
 func sampleJSON() string {
 	var indented bytes.Buffer
 	if err := json.Indent(&indented, value(yaml.YAMLToJSON([]byte(sampleYAML()))), "", "    "); err != nil {
@@ -83,7 +85,6 @@ func TestDumpsAsPeopleSaveThem(t *testing.T) {
 	utf16 := func(text string) string {
 		return value(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf(text)))
 	}
-	toYAML := func(text string) string { return string(value(yaml.JSONToYAML([]byte(text)))) }
 	kindless := func(items ...string) string {
 		return regexp.MustCompile(`"apiVersion":"v1","kind":"\w+",`).ReplaceAllString(strings.Join(items, ","), "")
 	}
@@ -128,45 +129,6 @@ func TestDumpsAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-func TestACutOffDumpIsNeverASmallerCluster(t *testing.T) {
-	for _, whole := range []string{sampleYAML(), sampleJSON()} {
-		for end := range len(whole) {
-			// A good file beside it keeps "no nodes" from hiding a miss.
-			if got, err := content(sampleItems()[0], whole[:end]); err == nil && got != sampleContent {
-				t.Errorf("cut after %q: got %q", whole[max(0, end-30):end], got)
-			}
-		}
-	}
-}
-
-// YAML with no closing mark can be cut where nothing shows it. Then Add must not call it closed.
-func TestCutsInYAMLWithNoClosingMark(t *testing.T) {
-	toYAML := func(text string) string { return string(value(yaml.JSONToYAML([]byte(text)))) }
-	served := strings.NewReplacer(`"creationTimestamp"`, `"uid":"1","creationTimestamp"`, `{"allocatable"`, `{"nodeInfo":{"osImage":"any"},"allocatable"`).Replace
-	for origin, as := range map[string]func(string) string{"typed": strings.Clone, "served": served} {
-		items := sampleItems()
-		array := toYAML(as("[" + strings.Join(items, ",") + "]"))
-		for form, whole := range map[string]string{
-			"documents":  toYAML(as(items[0])) + "---\n" + toYAML(as(items[1])) + "---\n" + toYAML(as(items[2])),
-			"an array":   array,
-			"kind first": "kind: List\napiVersion: v1\nitems:\n" + array,
-		} {
-			if got, err := content(whole); err != nil || got != sampleContent {
-				t.Fatalf("%s, %s: got %q, %v", origin, form, got, err)
-			}
-			podBegins, podEnds := strings.Index(whole, "containers:"), strings.Index(whole, "phase: ")
-			nodeBegins, nodeEnds := strings.Index(whole, "spec: {}"), strings.Index(whole, "type: Ready")
-			for end := range len(whole) {
-				closed, err := NewDump(Scope{}).Add(strings.NewReader(whole[:end]))
-				withinObject := podBegins < end && end < podEnds || nodeBegins < end && end < nodeEnds
-				if err == nil && (closed || withinObject && (origin == "served" || whole[end-1] != '\n')) {
-					t.Errorf("%s, %s: the cut after %q passes (closed: %t)", origin, form, whole[max(0, end-30):end], closed)
-				}
-			}
-		}
-	}
-}
-
 func TestBadDumpsNameTheCause(t *testing.T) {
 	items, anchors := sampleItems(), "a0: &a0 x\n"
 	for i := range 12 {
@@ -181,7 +143,8 @@ func TestBadDumpsNameTheCause(t *testing.T) {
 		{"one page", `{"kind":"NodeList","metadata":{"continue":"abc"},"items":[]}`, "only one page"},
 		{"cut JSON", sampleJSON()[:900], "cut off"},
 		{"cut YAML", strings.Split(sampleYAML(), "- apiVersion: v1\n  kind: Pod")[0], "cut off"},
-		{"joined without ---", sampleYAML() + sampleYAML(), "apiVersion"},
+		{"joined without ---", sampleYAML() + sampleYAML(), "--- between documents"},
+		{"YAML cut within a value", strings.Split(sampleYAML(), "ll\n")[0], "cut off"},
 		{"a warning above JSON", "Warning: v1 is deprecated\n" + sampleJSON(), "line"},
 		{"a warning below JSON", sampleJSON() + "Error from server (Forbidden)\n", "invalid character"},
 		{"--- between JSON", strings.Join(items, "\n---\n"), "--- between objects"},

@@ -150,7 +150,7 @@ func (w walker) endList(encoded jsontext.Value, kindless []jsontext.Value) error
 		return errors.New("it is only one page of a list: make it with " + dumpCommand)
 	case list.header != header{} && !list.Kind.isList():
 		// YAML has no closing bracket, but kubectl prints the kind last.
-		return fmt.Errorf("a list lacks its kind, so %w", errCutOff)
+		return errors.New("a list lacks its kind: is the file cut off?")
 	}
 	return w.visitAll(list.Kind.ofItems(), kindless...)
 }
