@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -76,22 +77,38 @@ func Survey(nodes []*Node, pods []*Pod, p *policy.Policy, remembered map[string]
 
 	cluster := &Cluster{}
 	nodes = slices.SortedFunc(slices.Values(nodes), func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) })
-	podsOn, unbound := sortByNode(pods, nodes)
 	members := make([]*Member, len(nodes))
-	for i, node := range nodes {
-		members[i] = s.enrol(node, cluster)
-	}
+	var enrolling sync.WaitGroup
+	enrolling.Go(func() {
+		for i, node := range nodes {
+			members[i] = s.enrol(node, cluster)
+		}
+	})
+	podsOn, unbound := sortByNode(pods, nodes)
+	enrolling.Wait()
 	s.addPods(members, podsOn, cluster)
 	s.addUnbound(unbound, cluster)
 
-	for _, name := range slices.Sorted(maps.Keys(s.pools)) {
-		pool := s.pools[name]
-		pool.remembered = remembered[name]
-		s.judgeStates(pool)
-		cluster.Groups = append(cluster.Groups, s.groupsOf(pool)...)
-	}
-	slices.SortStableFunc(cluster.Groups, func(a, b *Group) int { return cmp.Compare(a.Name, b.Name) })
+	cluster.Groups = s.groups(remembered)
 	return cluster
+}
+
+// groups judges the pools side by side, as each touches only its own members.
+func (s *survey) groups(remembered map[string]*Shape) []*Group {
+	byPool := make([][]*Group, len(s.pools))
+	var judging sync.WaitGroup
+	for i, name := range slices.Sorted(maps.Keys(s.pools)) {
+		judging.Go(func() {
+			pool := s.pools[name]
+			pool.remembered = remembered[name]
+			s.judgeStates(pool)
+			byPool[i] = s.groupsOf(pool)
+		})
+	}
+	judging.Wait()
+	groups := slices.Concat(byPool...)
+	slices.SortStableFunc(groups, func(a, b *Group) int { return cmp.Compare(a.Name, b.Name) })
+	return groups
 }
 
 func (s *survey) pool(name string) *pool {
