@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -67,16 +68,19 @@ func (s *scene) runningDaemon(ctx context.Context) error {
 }
 
 func (s *scene) warm(ctx context.Context, p *process) error {
-	before := len(s.proxy.Requests())
-	took, err := p.awaitPasses(ctx, warmPasses)
-	if err != nil {
+	asked := len(s.proxy.Requests())
+	before, beforeErr := p.usageNow(ctx)
+	took, passErr := p.awaitPasses(ctx, warmPasses)
+	after, afterErr := p.usageNow(ctx)
+	if err := errors.Join(beforeErr, passErr, afterErr); err != nil {
 		return err
 	}
-	others := slices.DeleteFunc(s.proxy.Requests()[before:], func(r faultproxy.Request) bool {
+	others := slices.DeleteFunc(s.proxy.Requests()[asked:], func(r faultproxy.Request) bool {
 		return r.Verb == faultproxy.Watch || r.Resource == "leases" || r.Name == "buffer-keeper-status"
 	})
 	show(fmt.Sprintf("daemon, %d warm passes", len(took)), fmt.Sprintf("median %s, slowest %s; %d requests beyond watches, lease and heartbeat",
 		median(took).Round(100*time.Microsecond), slices.Max(took).Round(100*time.Microsecond), len(others)))
+	show("", fmt.Sprintf("%s of CPU each, with its report and garbage collection", ((after.cpu-before.cpu)/warmPasses).Round(time.Millisecond)))
 	return nil
 }
 
