@@ -88,9 +88,9 @@ func (d *Dump) addObject(head header, encoded jsontext.Value) error {
 	case err != nil:
 		return fmt.Errorf("%s %.253q: %w", head.Kind, nameOf(encoded), err)
 	case object.GetName() == "":
-		return fmt.Errorf("a %s has no name: is the file cut off?", head.Kind)
+		return fmt.Errorf("a %s has no name: %w?", head.Kind, errMaybeCut)
 	case isPod && len(pod.Spec.Containers) == 0:
-		return fmt.Errorf("%s %.253q has no containers: is the file cut off?", head.Kind, pod.Name)
+		return fmt.Errorf("%s %.253q has no containers: %w?", head.Kind, pod.Name, errMaybeCut)
 	}
 	d.tail.see(head.Kind, object, encoded)
 	sink.put(object)

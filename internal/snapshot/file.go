@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/decode"
 )
@@ -42,8 +41,8 @@ func eachObject(file io.Reader, visit visitor) (decode.Ending, error) {
 	}
 	for _, document := range yaml.Documents {
 		err := newWalker(bytes.NewReader(document), visit, 0).documents()
-		if err != nil && yaml.Ending == decode.WithinLine && !strings.Contains(err.Error(), "cut off") {
-			return 0, fmt.Errorf("%w; or is the file cut off?", err)
+		if err != nil && yaml.Ending == decode.WithinLine && !errors.Is(err, errCutOff) && !errors.Is(err, errMaybeCut) {
+			return 0, fmt.Errorf("%w; or %w?", err, errMaybeCut)
 		} else if err != nil {
 			return 0, err
 		}

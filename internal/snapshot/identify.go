@@ -2,7 +2,7 @@ package snapshot
 
 import (
 	"bytes"
-	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -11,7 +11,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/decode"
 )
 
-var errNoKind = errors.New("an object has no kind, and is neither a node nor a pod: is the file cut off, or not from " + dumpCommand + "?")
+var errNoKind = fmt.Errorf("an object has no kind, and is neither a node nor a pod: %w, or not from %s?", errMaybeCut, dumpCommand)
 
 // header says what an object is.
 type header struct {

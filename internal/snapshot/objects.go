@@ -24,6 +24,7 @@ const (
 
 var (
 	errCutOff         = errors.New("it is cut off: make the dump again")
+	errMaybeCut       = errors.New("is the file cut off")
 	errObjectTooLarge = fmt.Errorf("an object is %w of %d MiB", decode.ErrTooLarge, maxObjectBytes>>20)
 	errNotObjects     = errors.New("it does not hold Kubernetes objects: make it with " + dumpCommand)
 )
@@ -89,7 +90,7 @@ func explainJSON(err error) error {
 	case isSyntax && strings.Contains(err.Error(), "exceeded max depth"):
 		return errors.New("nested deeper than the limit of 10000 levels")
 	case isSyntax && strings.Contains(err.Error(), string(utf8.RuneError)):
-		return fmt.Errorf("byte %d is not text: is the file cut off?", syntax.ByteOffset)
+		return fmt.Errorf("byte %d is not text: %w?", syntax.ByteOffset, errMaybeCut)
 	case isSyntax:
 		return fmt.Errorf("not valid JSON at byte %d: %w; JSON takes no comments, messages or --- between objects", syntax.ByteOffset, syntax.Err)
 	}
@@ -150,7 +151,7 @@ func (w walker) endList(encoded jsontext.Value, kindless []jsontext.Value) error
 		return errors.New("it is only one page of a list: make it with " + dumpCommand)
 	case list.header != header{} && !list.Kind.isList():
 		// YAML has no closing bracket, but kubectl prints the kind last.
-		return errors.New("a list lacks its kind: is the file cut off?")
+		return fmt.Errorf("a list lacks its kind: %w?", errMaybeCut)
 	}
 	return w.visitAll(list.Kind.ofItems(), kindless...)
 }
