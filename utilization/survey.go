@@ -1,16 +1,9 @@
 package utilization
 
 import (
-	"cmp"
-	"maps"
-	"slices"
-	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -41,165 +34,96 @@ type Group struct {
 	Selector map[string]string
 }
 
-type survey struct {
-	policy           *policy.Policy
-	now              time.Time
-	startup, leaving taintPatterns
-	ignored          labels.Selector
-	pools            map[string]*pool
+// State says whether a node's room counts.
+type State string
+
+// The states of a node in a group.
+const (
+	Ready    State = "ready"
+	Starting State = "starting"
+	Leaving  State = "leaving"
+	Broken   State = "broken"
+)
+
+// Member is a node in a group, with its state and its pods.
+type Member struct {
+	*Node
+	State State
+	// Shape is the node as it is if it is ready, and else as it is expected to become.
+	Shape Shape
+	// UnknownGPUs is true for a starting node that has a GPU sign and nothing that tells how many.
+	UnknownGPUs bool
+
+	// Pods are the node's demand, in no order, and Demand is their sum.
+	Pods   []*Pod
+	Demand Resources
+	// Mounting are its DaemonSet and mirror pods that have volumes, which take attachments too.
+	Mounting []*Pod
+	// SettledDemand leaves out the pods that are not Settled.
+	SettledDemand Resources
+
+	// Utilization is by Cluster Autoscaler's formula.
+	Utilization float64
+	// Busy nodes are above its threshold. Undrainable ones have a pod that it will not evict.
+	Busy, Undrainable bool
+
+	record inventory.Member
 }
 
-// pool is a group before it is split by zone.
-type pool struct {
-	name       string
-	settings   policy.Settings
-	selector   map[string]string
-	members    []*Member
-	remembered *Shape
+// Settled is true for a pod that is old enough to cause an order.
+func (m *Member) Settled(pod *Pod) bool { return m.record.Settled(pod.internal()) }
+
+// MissingGPULabel is the node's, at its expected size. A pointer receiver would take it from plain Members.
+func (m Member) MissingGPULabel() string {
+	expected := *m.Node
+	expected.Allocatable = m.Shape.Allocatable
+	return expected.MissingGPULabel()
 }
 
 // Survey groups nodes as the policy says, gives each its state at the time now, and sums its
 // pods. Remembered holds an earlier Group.Seen by pool. The order of nodes and pods does not matter.
 func Survey(nodes []*Node, pods []*Pod, p *policy.Policy, remembered map[string]*Shape, now time.Time) *Cluster {
-	s := survey{
-		policy:  p,
-		now:     now,
-		startup: slices.Concat(startupTaints, p.StartupTaints),
-		leaving: slices.Concat(leavingTaints, p.LeavingTaints),
-		pools:   map[string]*pool{},
+	nodeRecords, givenNodes := toInternal(nodes, (*Node).internal)
+	podRecords, givenPods := toInternal(pods, (*Pod).internal)
+	shapes := map[string]*inventory.Shape{}
+	for pool, shape := range remembered {
+		shapes[pool] = shape.internal()
 	}
-	if p.IgnorePods != nil {
-		s.ignored, _ = metav1.LabelSelectorAsSelector(p.IgnorePods) // The policy is validated.
-	}
-	for _, entry := range p.Groups {
-		s.pool(entry.Name).selector = entry.NodeSelector
-	}
+	surveyed := inventory.Survey(nodeRecords, podRecords, p, shapes, now)
 
-	cluster := &Cluster{}
-	nodes = slices.SortedFunc(slices.Values(nodes), func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) })
-	members := make([]*Member, len(nodes))
-	var enrolling sync.WaitGroup
-	enrolling.Go(func() {
-		for i, node := range nodes {
-			members[i] = s.enrol(node, cluster)
+	cluster := &Cluster{
+		Ungrouped: givenNodes.of(surveyed.Ungrouped), Excluded: givenNodes.of(surveyed.Excluded),
+		PendingGPUPods: givenPods.of(surveyed.PendingGPUPods), Placeholders: givenPods.of(surveyed.Placeholders),
+	}
+	for _, g := range surveyed.Groups {
+		group := &Group{Name: g.Name, Pool: g.Pool, Zone: g.Zone, Settings: g.Settings, NewNode: newShape(g.NewNode), Seen: newShape(g.Seen), Selector: g.Selector}
+		for _, m := range g.Members {
+			group.Members = append(group.Members, &Member{
+				Node: givenNodes[m.Node], State: State(m.State), Shape: *newShape(&m.Shape), UnknownGPUs: m.UnknownGPUs,
+				Pods: givenPods.of(m.Pods), Demand: Resources{m.Demand}, Mounting: givenPods.of(m.Mounting), SettledDemand: Resources{m.SettledDemand},
+				Utilization: m.Utilization, Busy: m.Busy, Undrainable: m.Undrainable, record: *m,
+			})
 		}
-	})
-	podsOn, unbound := sortByNode(pods, nodes)
-	enrolling.Wait()
-	s.addPods(members, podsOn, cluster)
-	s.addUnbound(unbound, cluster)
-
-	cluster.Groups = s.groups(remembered)
+		cluster.Groups = append(cluster.Groups, group)
+	}
 	return cluster
 }
 
-// groups judges the pools side by side, as each touches only its own members.
-func (s *survey) groups(remembered map[string]*Shape) []*Group {
-	byPool := make([][]*Group, len(s.pools))
-	var judging sync.WaitGroup
-	for i, name := range slices.Sorted(maps.Keys(s.pools)) {
-		judging.Go(func() {
-			pool := s.pools[name]
-			pool.remembered = remembered[name]
-			s.judgeStates(pool)
-			byPool[i] = s.groupsOf(pool)
-		})
+// given leads from internal records back to the caller's own.
+type given[Internal, Public any] map[*Internal]*Public
+
+func toInternal[Internal, Public any](public []*Public, convert func(*Public) *Internal) ([]*Internal, given[Internal, Public]) {
+	records, origins := make([]*Internal, len(public)), make(given[Internal, Public], len(public))
+	for i, each := range public {
+		records[i] = convert(each)
+		origins[records[i]] = each
 	}
-	judging.Wait()
-	groups := slices.Concat(byPool...)
-	slices.SortStableFunc(groups, func(a, b *Group) int { return cmp.Compare(a.Name, b.Name) })
-	return groups
+	return records, origins
 }
 
-func (s *survey) pool(name string) *pool {
-	if s.pools[name] == nil {
-		s.pools[name] = &pool{name: name, settings: s.policy.SettingsAt(name, s.now)}
+func (g given[Internal, Public]) of(records []*Internal) (public []*Public) {
+	for _, record := range records {
+		public = append(public, g[record])
 	}
-	return s.pools[name]
-}
-
-// enrol returns nil for a node that is in no group.
-func (s *survey) enrol(node *Node, cluster *Cluster) *Member {
-	if node.virtual || s.isTaintedControlPlane(node) {
-		cluster.Excluded = append(cluster.Excluded, node)
-		return nil
-	}
-	pool := s.poolOf(node)
-	if pool == nil {
-		cluster.Ungrouped = append(cluster.Ungrouped, node)
-		return nil
-	}
-	member := &Member{
-		Node:       node,
-		settledBy:  s.now.Add(-pool.settings.NewPodScaleUpDelay.Duration),
-		gpuSettled: s.now.Add(-pool.settings.NewGPUPodScaleUpDelay.Duration),
-	}
-	pool.members = append(pool.members, member)
-	return member
-}
-
-func (s *survey) isTaintedControlPlane(node *Node) bool {
-	return slices.ContainsFunc(node.Taints, func(taint corev1.Taint) bool {
-		return repels(taint) && slices.Contains(controlPlaneRoles, taint.Key)
-	}) || node.controlPlane && len(s.lastingTaints(node)) > 0
-}
-
-func (s *survey) poolOf(node *Node) *pool {
-	for _, entry := range s.policy.Groups {
-		if entry.NodeSelector != nil && labels.ValidatedSetSelector(entry.NodeSelector).Matches(labels.Set(node.Labels)) {
-			return s.pool(entry.Name)
-		}
-	}
-	for _, key := range s.policy.GroupBy {
-		name := node.Labels[key.Label]
-		if key.Label == "" {
-			name = node.annotations[key.Annotation]
-		}
-		if name == "" {
-			continue
-		}
-		if slices.ContainsFunc(s.policy.Groups, func(g policy.Group) bool { return g.Name == name && g.NodeSelector != nil }) {
-			return nil // The name is taken by a selector that turned this node down.
-		}
-		pool := s.pool(name)
-		if pool.selector == nil && key.Label != "" {
-			pool.selector = map[string]string{key.Label: name}
-		}
-		return pool
-	}
-	return nil
-}
-
-// groupsOf splits a pool by zone, if the policy says so. Nodes with no zone keep the pool's name.
-func (s *survey) groupsOf(pool *pool) []*Group {
-	zones := map[string][]*Member{}
-	perZone := *pool.settings.PerZone
-	if perZone {
-		for _, zone := range pool.settings.Zones {
-			zones[zone] = nil
-		}
-	}
-	for _, member := range pool.members {
-		zone := ""
-		if perZone {
-			_, zone = member.zone()
-		}
-		zones[zone] = append(zones[zone], member)
-	}
-	if len(zones) == 0 {
-		zones[""] = nil
-	}
-
-	seen := cmp.Or(s.largestReady(pool.members), pool.remembered)
-	var groups []*Group
-	for zone, members := range zones {
-		group := &Group{Name: pool.name, Pool: pool.name, Zone: zone, Settings: pool.settings, Members: members, Seen: seen}
-		if zone != "" {
-			group.Name += "/" + zone
-		}
-		group.Selector = s.selectorOf(pool, group)
-		group.NewNode = s.newNode(pool, group)
-		groups = append(groups, group)
-	}
-	return groups
+	return public
 }

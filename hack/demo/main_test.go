@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 // asDemo makes the test binary the demo, so that tests can send it signals.

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 const (
@@ -26,7 +26,7 @@ func (a *Applier) hold(ctx context.Context, nodes []plan.Node, out *Outcome) (un
 	unheld, now := sets.New[string](), time.Now()
 	var due []plan.Node
 	for _, node := range nodes {
-		if node.Hold() == utilization.HeldByUs || a.resisting.mayWrite(node.UID, now) {
+		if node.Hold() == inventory.HeldByUs || a.resisting.mayWrite(node.UID, now) {
 			due = append(due, node)
 			continue
 		}
@@ -45,14 +45,14 @@ func (a *Applier) hold(ctx context.Context, nodes []plan.Node, out *Outcome) (un
 			}
 			a.resisting.refused[result.Name] = now
 			out.warn(HoldRefused, result.Group, fmt.Sprintf("node %s of group %s refuses a hold, so others are preferred: %v", result.Name, result.Group, result.err))
-		case result.Action == plan.Hold && result.Hold() != utilization.HeldByUs && !a.dryRun:
+		case result.Action == plan.Hold && result.Hold() != inventory.HeldByUs && !a.dryRun:
 			a.resisting.wrote(result.UID, now)
 		}
 	}
 	for _, node := range nodes {
 		if a.resisting.contested(node.UID) {
 			out.warn(HoldErased, node.Group, fmt.Sprintf("something keeps erasing the hold on node %s of group %s, so it is written ever more slowly: exempt %s and %s in that controller",
-				node.Name, node.Group, utilization.ScaleDownDisabledAnnotation, utilization.HeldAnnotation))
+				node.Name, node.Group, inventory.ScaleDownDisabledAnnotation, inventory.HeldAnnotation))
 		}
 	}
 	return unheld, outdated

@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 // Each attempt reads the node anew, so only a node that changes without pause uses them up.
@@ -34,7 +34,7 @@ type written struct {
 }
 
 // rethink gives the action for a node that has changed since it was planned for.
-type rethink func(planned plan.Node, fresh *utilization.Node) plan.Action
+type rethink func(planned plan.Node, fresh *inventory.Node) plan.Action
 
 // writeNode patches on condition that the node is as we saw it, and looks again if it is not.
 // It does without client-go's RetryOnConflict, which returns nil for a request that timed out.
@@ -46,10 +46,10 @@ func (a *Applier) writeNode(ctx context.Context, planned plan.Node, again rethin
 		if fresh, err = a.client.Nodes().Get(ctx, planned.Name, metav1.GetOptions{}); err != nil {
 			break
 		}
-		node := utilization.NewNode(fresh)
+		node := inventory.NewNode(fresh)
 		if result.Action = again(planned, node); result.Action == "" {
 			result.version, result.outdated = node.ResourceVersion, true
-			result.holds = node.UID == planned.UID && (node.Hold() == utilization.HeldByUs || node.Hold() == utilization.HeldByOthers)
+			result.holds = node.UID == planned.UID && (node.Hold() == inventory.HeldByUs || node.Hold() == inventory.HeldByOthers)
 			return result
 		}
 		version, err = a.patch(ctx, node, result.Action, planned.Reason)
@@ -65,7 +65,7 @@ func (a *Applier) writeNode(ctx context.Context, planned plan.Node, again rethin
 	return result
 }
 
-func (a *Applier) patch(ctx context.Context, node *utilization.Node, action plan.Action, reason plan.Reason) (version string, err error) {
+func (a *Applier) patch(ctx context.Context, node *inventory.Node, action plan.Action, reason plan.Reason) (version string, err error) {
 	var patch struct {
 		Metadata struct {
 			ResourceVersion string `json:"resourceVersion"`
@@ -73,12 +73,12 @@ func (a *Applier) patch(ctx context.Context, node *utilization.Node, action plan
 			Annotations map[string]*string `json:"annotations"`
 		} `json:"metadata"`
 	}
-	annotations := map[string]*string{utilization.HeldAnnotation: nil}
+	annotations := map[string]*string{inventory.HeldAnnotation: nil}
 	switch action {
 	case plan.Hold:
-		annotations[utilization.HeldAnnotation], annotations[utilization.ScaleDownDisabledAnnotation] = new(string(reason)), new("true")
+		annotations[inventory.HeldAnnotation], annotations[inventory.ScaleDownDisabledAnnotation] = new(string(reason)), new("true")
 	case plan.Release:
-		annotations[utilization.ScaleDownDisabledAnnotation] = nil
+		annotations[inventory.ScaleDownDisabledAnnotation] = nil
 	}
 	patch.Metadata.ResourceVersion, patch.Metadata.Annotations = node.ResourceVersion, annotations
 	encoded, err := json.Marshal(patch)
@@ -90,25 +90,25 @@ func (a *Applier) patch(ctx context.Context, node *utilization.Node, action plan
 		return "", err
 	}
 	// Mutating admission answers with success, whatever it has made of the patch.
-	if held := utilization.NewNode(patched).Hold() == utilization.HeldByUs; held != (action == plan.Hold) {
+	if held := inventory.NewNode(patched).Hold() == inventory.HeldByUs; held != (action == plan.Hold) {
 		return "", errUndone
 	}
 	return patched.ResourceVersion, nil
 }
 
 // holdIfFree goes on with a hold whatever else has changed: one too many does no harm.
-func holdIfFree(planned plan.Node, fresh *utilization.Node) plan.Action {
+func holdIfFree(planned plan.Node, fresh *inventory.Node) plan.Action {
 	marker, _ := fresh.Marker()
 	switch hold := fresh.Hold(); {
-	case fresh.UID != planned.UID, hold == utilization.HeldByOthers, hold == utilization.LetGo,
-		hold == utilization.HeldByUs && marker == string(planned.Reason):
+	case fresh.UID != planned.UID, hold == inventory.HeldByOthers, hold == inventory.LetGo,
+		hold == inventory.HeldByUs && marker == string(planned.Reason):
 		return ""
 	}
 	return plan.Hold
 }
 
 // ifUnchanged goes on only if nothing that the plan saw has changed, as after a kubelet's heartbeat.
-func ifUnchanged(planned plan.Node, fresh *utilization.Node) plan.Action {
+func ifUnchanged(planned plan.Node, fresh *inventory.Node) plan.Action {
 	seen := *planned.Node
 	if seen.ResourceVersion = fresh.ResourceVersion; !reflect.DeepEqual(&seen, fresh) {
 		return ""

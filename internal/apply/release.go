@@ -6,9 +6,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 // ReleaseAll removes every hold and placeholder of ours, as far as it can.
@@ -27,7 +27,7 @@ func (a *Applier) ReleaseAll(ctx context.Context) *Outcome {
 	}
 	a.writeNodes(ctx, marked, releaseOf, out)
 
-	pods, err := a.client.Pods(a.namespace).List(ctx, metav1.ListOptions{LabelSelector: utilization.PlaceholderLabel})
+	pods, err := a.client.Pods(a.namespace).List(ctx, metav1.ListOptions{LabelSelector: inventory.PlaceholderLabel})
 	if err != nil {
 		out.Errors = append(out.Errors, fmt.Errorf("cannot list placeholders: %w", err))
 		return out
@@ -43,9 +43,9 @@ func (a *Applier) ReleaseAll(ctx context.Context) *Outcome {
 	return out
 }
 
-func releaseOf(_ plan.Node, node *utilization.Node) plan.Action {
+func releaseOf(_ plan.Node, node *inventory.Node) plan.Action {
 	switch _, marked := node.Marker(); {
-	case node.Hold() == utilization.HeldByUs:
+	case node.Hold() == inventory.HeldByUs:
 		return plan.Release
 	case marked:
 		return plan.Unmark

@@ -10,7 +10,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // Constraints are a pod's node selector, required node affinity and tolerations.
@@ -23,7 +23,7 @@ type Constraints struct {
 }
 
 // NewConstraints parses a placement once, for many nodes.
-func NewConstraints(placement utilization.Placement) *Constraints {
+func NewConstraints(placement inventory.Placement) *Constraints {
 	spec := placement.Spec()
 	c := &Constraints{affinity: nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: spec}), tolerations: spec.Tolerations}
 	for key := range spec.NodeSelector {
@@ -41,7 +41,7 @@ func NewConstraints(placement utilization.Placement) *Constraints {
 }
 
 // Allow is true if the pod may run on the node, given room.
-func (c *Constraints) Allow(name string, shape *utilization.Shape) bool {
+func (c *Constraints) Allow(name string, shape *inventory.Shape) bool {
 	for i := range shape.Taints {
 		taint := &shape.Taints[i]
 		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !scheduling.TolerationsTolerateTaint(klog.Logger{}, c.tolerations, taint, true) {
@@ -54,7 +54,7 @@ func (c *Constraints) Allow(name string, shape *utilization.Shape) bool {
 }
 
 // Covers is true if usable less used leaves enough of every resource that is not ignored.
-func Covers(usable, used, requests utilization.Resources, ignored []corev1.ResourceName) bool {
+func Covers(usable, used, requests inventory.Resources, ignored []corev1.ResourceName) bool {
 	for name, amount := range requests.All() {
 		if amount > usable.Get(name)-used.Get(name) && !slices.Contains(ignored, name) {
 			return false

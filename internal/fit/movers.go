@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // movers are pods that may have to move, and that no node tells apart. Replicas make
@@ -31,7 +31,7 @@ func (m *movers) appendKey(key []byte) []byte {
 }
 
 // addPods finds the movers, and the nodes that each slot is barred from.
-func (p *Packing) addPods(nodes []Node, slots []Slot, storage *Storage, indexOf func(utilization.Placement) int) {
+func (p *Packing) addPods(nodes []Node, slots []Slot, storage *Storage, indexOf func(inventory.Placement) int) {
 	var picky []int
 	for s := range slots {
 		if slots[s].isPicky() {
@@ -42,7 +42,7 @@ func (p *Packing) addPods(nodes []Node, slots []Slot, storage *Storage, indexOf 
 	byKey := map[string]*movers{}
 	one := movers{need: make([]int64, p.width)}
 	var key []byte
-	var pods []utilization.Pod
+	var pods []inventory.Pod
 	for n, node := range nodes {
 		for _, s := range picky {
 			p.barred[s*len(nodes)+n] = portsClash(slots[s].Pod.HostPorts(), node.Shape.HostPorts)
@@ -81,7 +81,7 @@ func (p *Packing) addPods(nodes []Node, slots []Slot, storage *Storage, indexOf 
 	}
 }
 
-func (p *Packing) addVolumes(need []int64, pod *utilization.Pod, storage *Storage) {
+func (p *Packing) addVolumes(need []int64, pod *inventory.Pod, storage *Storage) {
 	if len(p.drivers) == 0 {
 		return
 	}

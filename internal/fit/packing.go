@@ -7,18 +7,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // Node is a node to pack pods on.
 type Node struct {
 	Name  string
-	Shape *utilization.Shape
+	Shape *inventory.Shape
 	// Used is the sum of Pods.
-	Used utilization.Resources
-	Pods []*utilization.Pod
+	Used inventory.Resources
+	Pods []*inventory.Pod
 	// Mounting pods are part of the Shape, but for their volumes.
-	Mounting []*utilization.Pod
+	Mounting []*inventory.Pod
 	// Movable nodes' pods need another place when the node is not kept.
 	Movable bool
 	// Like names a node whose attach limits apply while this one reports none.
@@ -87,8 +87,8 @@ func NewPacking(nodes []Node, slots []Slot, options Options) *Packing {
 	p.width = len(p.resources) + len(p.drivers)
 
 	var constraints []*Constraints
-	indexes := map[utilization.Placement]int{}
-	indexOf := func(placement utilization.Placement) int {
+	indexes := map[inventory.Placement]int{}
+	indexOf := func(placement inventory.Placement) int {
 		index, known := indexes[placement]
 		if !known {
 			index = len(constraints)
@@ -108,7 +108,7 @@ func NewPacking(nodes []Node, slots []Slot, options Options) *Packing {
 	return p
 }
 
-func (p *Packing) track(requests utilization.Resources) {
+func (p *Packing) track(requests inventory.Resources) {
 	for name := range requests.All() {
 		if !slices.Contains(p.resources, name) {
 			p.resources = append(p.resources, name)
@@ -116,7 +116,7 @@ func (p *Packing) track(requests utilization.Resources) {
 	}
 }
 
-func (p *Packing) fillNeed(need []int64, requests utilization.Resources) {
+func (p *Packing) fillNeed(need []int64, requests inventory.Resources) {
 	clear(need)
 	for i, name := range p.resources {
 		if !slices.Contains(p.ignored, name) {
@@ -151,7 +151,7 @@ func (p *Packing) addNodes(nodes []Node, storage *Storage) {
 }
 
 // addSlots orders the slots so that those with the least choice, and then the largest, pick first.
-func (p *Packing) addSlots(slots []Slot, indexOf func(utilization.Placement) int) {
+func (p *Packing) addSlots(slots []Slot, indexOf func(inventory.Placement) int) {
 	choice := make([]int, len(slots))
 	for s, slot := range slots {
 		packed := packedSlot{need: make([]int64, p.width), count: slot.Count, allowed: make([]bool, p.kinds)}

@@ -8,12 +8,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // Slot is room for Count pods of one shape.
 type Slot struct {
-	Pod    *utilization.Pod
+	Pod    *inventory.Pod
 	Count  int64
 	drives map[Driver]int64
 	repels []antiAffinity
@@ -27,7 +27,7 @@ type antiAffinity struct {
 // NewSlot takes a template as Trim returns it. Storage may be nil.
 func NewSlot(namespace string, template *corev1.PodTemplateSpec, storage *Storage) Slot {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Labels: template.Labels}, Spec: template.Spec}
-	slot := Slot{Pod: utilization.NewPod(pod), drives: storage.drivesOfTemplate(namespace, &template.Spec)}
+	slot := Slot{Pod: inventory.NewPod(pod), drives: storage.drivesOfTemplate(namespace, &template.Spec)}
 	if affinity := template.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
 		for _, term := range affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
 			selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
@@ -52,7 +52,7 @@ func (s *Slot) isPicky() bool {
 }
 
 // shuns is true if the slot's pod cannot join other on a node.
-func (s *Slot) shuns(other *utilization.Pod) bool {
+func (s *Slot) shuns(other *inventory.Pod) bool {
 	for _, repel := range s.repels {
 		if (repel.namespaces == nil || slices.Contains(repel.namespaces, other.Namespace())) && repel.selector.Matches(other.Labels()) {
 			return true

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // account splits the free room of CPU, memory, GPUs and whatever else a target names.
@@ -89,11 +89,11 @@ func (g *group) countSlots() []SlotCount {
 }
 
 // largestPod is the free room of one ready node: the one with most GPUs, then CPU, then memory.
-func (g *group) largestPod() utilization.Resources {
-	var largest utilization.Resources
+func (g *group) largestPod() inventory.Resources {
+	var largest inventory.Resources
 	for _, n := range g.nodes {
 		free := n.usable.Minus(n.demand)
-		if n.State == utilization.Ready && free.Get(corev1.ResourcePods) > 0 && cmp.Or(
+		if n.State == inventory.Ready && free.Get(corev1.ResourcePods) > 0 && cmp.Or(
 			cmp.Compare(free.GPUCount(), largest.GPUCount()),
 			cmp.Compare(free.Get(corev1.ResourceCPU), largest.Get(corev1.ResourceCPU)),
 			cmp.Compare(free.Get(corev1.ResourceMemory), largest.Get(corev1.ResourceMemory)),

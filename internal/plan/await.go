@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // awaitGPUs places pending GPU pods on the starting nodes that they would fit. The autoscaler
@@ -20,7 +20,7 @@ func (d *decision) awaitGPUs() {
 	var starting []startingNode
 	for _, g := range d.groups {
 		for _, n := range g.nodes {
-			if n.State == utilization.Starting && (n.holdable() || n.hold == utilization.HeldByOthers) {
+			if n.State == inventory.Starting && (n.holdable() || n.hold == inventory.HeldByOthers) {
 				starting = append(starting, startingNode{n, g})
 			}
 		}
@@ -32,9 +32,9 @@ func (d *decision) awaitGPUs() {
 	// A search goes on where the last one ended if its pod is no smaller, since room only shrinks.
 	type search struct {
 		allowed, rest []startingNode
-		last          utilization.Resources
+		last          inventory.Resources
 	}
-	searches := map[utilization.Placement]*search{}
+	searches := map[inventory.Placement]*search{}
 	for _, pod := range d.cluster.PendingGPUPods {
 		s := searches[pod.Placement]
 		if s == nil {
@@ -43,7 +43,7 @@ func (d *decision) awaitGPUs() {
 			s = &search{allowed: allowed, rest: allowed}
 			searches[pod.Placement] = s
 		}
-		if !fit.Covers(pod.Requests, utilization.Resources{}, s.last, nil) {
+		if !fit.Covers(pod.Requests, inventory.Resources{}, s.last, nil) {
 			s.rest = s.allowed
 		}
 		for s.last = pod.Requests; len(s.rest) > 0 && !s.rest[0].await(pod, s.rest[0].group.fitting.Ignored); {
@@ -53,7 +53,7 @@ func (d *decision) awaitGPUs() {
 }
 
 // await makes a pending pod the node's demand, if it fits.
-func (n *node) await(pod *utilization.Pod, ignored []corev1.ResourceName) bool {
+func (n *node) await(pod *inventory.Pod, ignored []corev1.ResourceName) bool {
 	if n.UnknownGPUs && !n.awaited {
 		// It was bought for such a pod, so it has at least these GPUs.
 		n.allocatable, n.usable = n.allocatable.Plus(pod.Requests.GPUs()), n.usable.Plus(pod.Requests.GPUs())

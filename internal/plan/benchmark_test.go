@@ -12,9 +12,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 const podsPerNode = 30
@@ -42,9 +42,9 @@ func (f fleet) input(b *testing.B) plan.Input {
 		for label := range 15 {
 			Label(fmt.Sprint("example.com/label-", label), "value")(node)
 		}
-		in.Nodes = append(in.Nodes, utilization.NewNode(node))
+		in.Nodes = append(in.Nodes, inventory.NewNode(node))
 		for p := range podsPerNode {
-			in.Pods = append(in.Pods, utilization.NewPod(f.pod(d, node, p)))
+			in.Pods = append(in.Pods, inventory.NewPod(f.pod(d, node, p)))
 		}
 	}
 	// As from a cache that is a map: in no order, also in memory.

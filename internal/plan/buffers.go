@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/policy"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 // Strategy is the provisioningStrategy of the CapacityBuffers that we serve.
@@ -125,7 +125,7 @@ func (d *decision) groupFor(s slot) *group {
 func (g *group) couldHost(s slot) bool {
 	constraints := fit.NewConstraints(s.Pod.Placement)
 	fits := func(n *node) bool {
-		return n.State != utilization.Leaving && fit.Covers(n.usable, utilization.Resources{}, s.Pod.Requests, g.fitting.Ignored) &&
+		return n.State != inventory.Leaving && fit.Covers(n.usable, inventory.Resources{}, s.Pod.Requests, g.fitting.Ignored) &&
 			constraints.Allow(n.Name, &n.Shape)
 	}
 	return fits(g.imagine(1)[0]) || slices.ContainsFunc(g.nodes, fits)

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 const (
@@ -110,7 +110,7 @@ func (c *choice) rank(avoidRefusing bool) {
 	standings := make([]standing, len(c.nodes))
 	for _, i := range c.ranked {
 		n := c.nodes[i]
-		standings[i] = standing{demeritsOf(n.imagined, avoidRefusing && n.refusing, !n.Undrainable, !c.held[i], n.State != utilization.Ready), n.Utilization}
+		standings[i] = standing{demeritsOf(n.imagined, avoidRefusing && n.refusing, !n.Undrainable, !c.held[i], n.State != inventory.Ready), n.Utilization}
 	}
 	slices.SortFunc(c.ranked, func(a, b int) int {
 		return cmp.Or(standings[a].demerits-standings[b].demerits, cmp.Compare(standings[b].utilization, standings[a].utilization), a-b)

@@ -12,9 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 const namespace = "buffer-keeper"
@@ -37,7 +37,7 @@ func (c *cluster) input(t testing.TB) plan.Input {
 	t.Helper()
 	in := c.rest
 	in.Time, in.Namespace, in.Policy = c.now(), namespace, Policy(t, c.policy)
-	in.Nodes, in.Pods = Records(c.nodes, utilization.NewNode), Records(c.pods, utilization.NewPod)
+	in.Nodes, in.Pods = Records(c.nodes, inventory.NewNode), Records(c.pods, inventory.NewPod)
 	return in
 }
 
@@ -61,13 +61,13 @@ func (c *cluster) pass(t testing.TB) *plan.Plan {
 func annotate(node *corev1.Node, decided plan.Node) {
 	switch decided.Action {
 	case plan.Hold:
-		node.Annotations[utilization.ScaleDownDisabledAnnotation] = "true"
-		node.Annotations[utilization.HeldAnnotation] = string(decided.Reason)
+		node.Annotations[inventory.ScaleDownDisabledAnnotation] = "true"
+		node.Annotations[inventory.HeldAnnotation] = string(decided.Reason)
 	case plan.Release:
-		delete(node.Annotations, utilization.ScaleDownDisabledAnnotation)
-		delete(node.Annotations, utilization.HeldAnnotation)
+		delete(node.Annotations, inventory.ScaleDownDisabledAnnotation)
+		delete(node.Annotations, inventory.HeldAnnotation)
 	case plan.Unmark:
-		delete(node.Annotations, utilization.HeldAnnotation)
+		delete(node.Annotations, inventory.HeldAnnotation)
 	}
 }
 
@@ -107,7 +107,7 @@ func (c *cluster) remove(name string) {
 }
 
 func (c *cluster) placeholders() pods {
-	return slices.DeleteFunc(slices.Clone(c.pods), func(p *corev1.Pod) bool { return !metav1.HasLabel(p.ObjectMeta, utilization.PlaceholderLabel) })
+	return slices.DeleteFunc(slices.Clone(c.pods), func(p *corev1.Pod) bool { return !metav1.HasLabel(p.ObjectMeta, inventory.PlaceholderLabel) })
 }
 
 // loaded returns the nodes a, b, c and so on, each with so many pods of one CPU.

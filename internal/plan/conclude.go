@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // conclude turns a group's decision into values, and adds its nodes to the plan.
@@ -12,7 +12,7 @@ func (d *decision) conclude(g *group) Group {
 	out := Group{
 		Name:             g.Name,
 		Short:            g.isShort(),
-		Nodes:            map[utilization.State]int{},
+		Nodes:            map[inventory.State]int{},
 		Kept:             g.choice.count,
 		Hold:             []string{},
 		AddNodes:         g.addNodes,
@@ -48,11 +48,11 @@ func (d *decision) conclude(g *group) Group {
 
 func (g *group) reasonFor(i int, managed bool) Reason {
 	switch n := g.nodes[i]; {
-	case n.State == utilization.Leaving:
+	case n.State == inventory.Leaving:
 		return Leaving
-	case n.State == utilization.Broken:
+	case n.State == inventory.Broken:
 		return Broken
-	case n.hold == utilization.HeldByOthers:
+	case n.hold == inventory.HeldByOthers:
 		return HeldByOthers
 	case n.OfKarpenter():
 		return Karpenter
@@ -63,7 +63,7 @@ func (g *group) reasonFor(i int, managed bool) Reason {
 		return NeededForBuffer
 	case n.Busy:
 		return Busy
-	case n.hold == utilization.LetGo:
+	case n.hold == inventory.LetGo:
 		return LetGoByOthers
 	case n.awaited:
 		return AwaitingGPU

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/policy"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 // decision carries one call of Decide.
 type decision struct {
 	Input
-	cluster *utilization.Cluster
+	cluster *inventory.Cluster
 	groups  []*group
 	plan    *Plan
 	// blind is true if a target may be missing from the view, in any group.
@@ -24,12 +24,12 @@ func Decide(in Input) *Plan {
 	in.Time = in.Time.UTC().Round(0)
 	d := &decision{
 		Input:   in,
-		cluster: utilization.Survey(in.Nodes, in.Pods, in.Policy, in.State.NodeShapes, in.Time),
+		cluster: inventory.Survey(in.Nodes, in.Pods, in.Policy, in.State.NodeShapes, in.Time),
 		blind:   len(in.Gaps) > 0,
 		plan: &Plan{Time: in.Time, Paused: in.State.Paused, Next: State{
 			Paused:       in.State.Paused,
 			Groups:       map[string]GroupState{},
-			NodeShapes:   map[string]*utilization.Shape{},
+			NodeShapes:   map[string]*inventory.Shape{},
 			Workloads:    map[string]*Workload{},
 			BufferGroups: map[string]string{},
 		}},
@@ -87,13 +87,13 @@ func (d *decision) addNode(n Node, keepHold bool) Node {
 	marker, marked := n.Marker()
 	switch {
 	case d.State.Paused:
-		n.Held = hold == utilization.HeldByUs
-	case n.Held && (hold != utilization.HeldByUs || marker != string(n.Reason)):
+		n.Held = hold == inventory.HeldByUs
+	case n.Held && (hold != inventory.HeldByUs || marker != string(n.Reason)):
 		n.Action = Hold
 	case n.Held:
-	case hold == utilization.HeldByUs && (keepHold || d.blind):
+	case hold == inventory.HeldByUs && (keepHold || d.blind):
 		n.Held = true
-	case hold == utilization.HeldByUs:
+	case hold == inventory.HeldByUs:
 		n.Action = Release
 	case marked:
 		n.Action = Unmark

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // floor is a group's targets, resource by resource. Sums over a group are big integers,
@@ -33,7 +33,7 @@ func (g *group) newFloor() *floor {
 			r.minFree, r.minFreeFrom = amount, field
 		}
 	}
-	for name, amount := range utilization.NewResources(g.Settings.MinFree).All() {
+	for name, amount := range inventory.NewResources(g.Settings.MinFree).All() {
 		atLeast(name, big.NewInt(amount), "minFree")
 	}
 	if count := int64(*g.Settings.SpareNodes); count > 0 && g.NewNode != nil {
@@ -51,14 +51,14 @@ func times(amount, count int64) *big.Int {
 // spareNode is a new node's usable CPU, memory and GPUs. Templates are rounded and twins differ
 // by kilobytes, so a node that is up to a tenth smaller sets the size: else a second would be
 // bought for the crumbs.
-func (g *group) spareNode() utilization.Resources {
+func (g *group) spareNode() inventory.Resources {
 	usable := g.NewNode.Usable()
 	spare := usable.GPUs()
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 		full := usable.Get(name)
 		size := full
 		for _, n := range g.nodes {
-			if own := n.usable.Get(name); n.State != utilization.Leaving && own >= full-full/10 {
+			if own := n.usable.Get(name); n.State != inventory.Leaving && own >= full-full/10 {
 				size = min(size, own)
 			}
 		}

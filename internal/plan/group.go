@@ -6,12 +6,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // group carries the decision for one group.
 type group struct {
-	*utilization.Group
+	*inventory.Group
 	nodes []*node
 	slots []slot
 	// blind is true if one of its slots has no known shape.
@@ -35,19 +35,19 @@ type group struct {
 
 // node is a member as the decision sees it.
 type node struct {
-	*utilization.Member
-	allocatable, usable utilization.Resources
+	*inventory.Member
+	allocatable, usable inventory.Resources
 	// demand and pods include the pending pods that await the node.
-	demand   utilization.Resources
-	pods     []*utilization.Pod
-	hold     utilization.Hold
+	demand   inventory.Resources
+	pods     []*inventory.Pod
+	hold     inventory.Hold
 	awaited  bool
 	refusing bool
 	// imagined nodes stand for the ones that refill would order.
 	imagined bool
 }
 
-func (d *decision) newGroup(surveyed *utilization.Group) *group {
+func (d *decision) newGroup(surveyed *inventory.Group) *group {
 	g := &group{
 		Group:   surveyed,
 		state:   d.State.Groups[surveyed.Name],
@@ -64,7 +64,7 @@ func (d *decision) newGroup(surveyed *utilization.Group) *group {
 			hold:        member.Hold(),
 			refusing:    d.Refusing.Has(member.Name),
 		})
-		if cpu := member.Allocatable.Get(corev1.ResourceCPU); member.State == utilization.Ready && cpu > mostCPU {
+		if cpu := member.Allocatable.Get(corev1.ResourceCPU); member.State == inventory.Ready && cpu > mostCPU {
 			g.model, mostCPU = member.Name, cpu
 		}
 	}
@@ -74,10 +74,10 @@ func (d *decision) newGroup(surveyed *utilization.Group) *group {
 // imagine returns nodes as refill would get them.
 func (g *group) imagine(count int) []*node {
 	fresh := &node{
-		Member:      &utilization.Member{Node: &utilization.Node{}, State: utilization.Ready, Shape: *g.NewNode},
+		Member:      &inventory.Member{Node: &inventory.Node{}, State: inventory.Ready, Shape: *g.NewNode},
 		allocatable: g.NewNode.Allocatable,
 		usable:      g.NewNode.Usable(),
-		hold:        utilization.NotHeld,
+		hold:        inventory.NotHeld,
 		imagined:    true,
 	}
 	return slices.Repeat([]*node{fresh}, count)
@@ -87,16 +87,20 @@ func (g *group) hasTarget() bool {
 	return g.floor.hasTarget() || *g.Settings.SpareNodes > 0 || len(g.slots) > 0
 }
 
+// ofKarpenter goes by the labels of the next node where the group has none.
 func (g *group) ofKarpenter() bool {
-	return len(g.nodes) > 0 && !slices.ContainsFunc(g.nodes, func(n *node) bool { return !n.OfKarpenter() })
+	if len(g.nodes) == 0 {
+		return inventory.NamesNodePool(g.Selector) || g.NewNode != nil && inventory.NamesNodePool(g.NewNode.Labels)
+	}
+	return !slices.ContainsFunc(g.nodes, func(n *node) bool { return !n.OfKarpenter() })
 }
 
 // size counts the ready and starting nodes.
 func (g *group) size() int {
-	return g.count(utilization.Ready) + g.count(utilization.Starting)
+	return g.count(inventory.Ready) + g.count(inventory.Starting)
 }
 
-func (g *group) count(state utilization.State) (count int) {
+func (g *group) count(state inventory.State) (count int) {
 	for _, n := range g.nodes {
 		if n.State == state {
 			count++
@@ -105,22 +109,22 @@ func (g *group) count(state utilization.State) (count int) {
 	return count
 }
 
-func (g *group) hasNodes(state utilization.State) bool { return g.count(state) > 0 }
+func (g *group) hasNodes(state inventory.State) bool { return g.count(state) > 0 }
 
 func (n *node) hasRoom() bool {
-	return n.State == utilization.Ready || n.State == utilization.Starting
+	return n.State == inventory.Ready || n.State == inventory.Starting
 }
 
 // holdable is true if a hold of ours would keep the node.
 func (n *node) holdable() bool {
-	return n.hasRoom() && n.hold != utilization.LetGo && n.hold != utilization.HeldByOthers && !n.OfKarpenter()
+	return n.hasRoom() && n.hold != inventory.LetGo && n.hold != inventory.HeldByOthers && !n.OfKarpenter()
 }
 
 func (n *node) isOurs() bool {
-	return n.hold == utilization.HeldByUs || n.hold == utilization.HoldErased
+	return n.hold == inventory.HeldByUs || n.hold == inventory.HoldErased
 }
 
 // stays is true for the nodes that are kept whatever the floor needs.
 func (n *node) stays() bool {
-	return n.hasRoom() && (n.Busy || n.awaited || n.hold == utilization.HeldByOthers)
+	return n.hasRoom() && (n.Busy || n.awaited || n.hold == inventory.HeldByOthers)
 }

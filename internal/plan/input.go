@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/policy"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 // Input is all that a decision depends on.
@@ -26,8 +26,8 @@ type Input struct {
 // Snapshot is the cluster at one time.
 type Snapshot struct {
 	Time      time.Time
-	Nodes     []*utilization.Node
-	Pods      []*utilization.Pod
+	Nodes     []*inventory.Node
+	Pods      []*inventory.Pod
 	State     State
 	Workloads map[Ref]Lookup
 	Buffers   []Buffer

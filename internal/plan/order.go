@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // OrderOutcome is a step in the life of an order.
@@ -38,11 +38,11 @@ type OrderEvent struct {
 // orderDesk advances the orders of all groups.
 type orderDesk struct {
 	*decision
-	pods map[string]*utilization.Pod // Our placeholders, by name.
+	pods map[string]*inventory.Pod // Our placeholders, by name.
 }
 
 func (d *decision) advanceOrders() {
-	desk := orderDesk{d, map[string]*utilization.Pod{}}
+	desk := orderDesk{d, map[string]*inventory.Pod{}}
 	for _, pod := range d.cluster.Placeholders {
 		if pod.Namespace() == d.Namespace {
 			desk.pods[pod.Name] = pod
@@ -120,7 +120,7 @@ func (d orderDesk) advance(g *group) {
 
 	switch {
 	case !order.Placed.IsZero():
-		order.standClock(g.hasNodes(utilization.Starting), d.Time)
+		order.standClock(g.hasNodes(inventory.Starting), d.Time)
 		d.fillOrder(g, order)
 		if g.result == NothingNeeded {
 			g.result, g.message = WaitingForNodes, "waiting for ordered nodes to come into service"
@@ -139,20 +139,20 @@ func (d orderDesk) follow(g *group, order *Order) OrderOutcome {
 			boundTo[pod.NodeName()] = true
 		}
 	}
-	arrived := map[utilization.State]int{}
+	arrived := map[inventory.State]int{}
 	for _, n := range g.nodes {
 		if order.isNew(n.Node) {
 			arrived[n.State]++
 		}
 		delete(boundTo, n.Name)
 	}
-	starting := arrived[utilization.Starting]
+	starting := arrived[inventory.Starting]
 	switch {
-	case slices.ContainsFunc(d.Nodes, func(n *utilization.Node) bool { return boundTo[n.Name] }):
+	case slices.ContainsFunc(d.Nodes, func(n *inventory.Node) bool { return boundTo[n.Name] }):
 		return WrongGroup
-	case arrived[utilization.Ready] > 0:
+	case arrived[inventory.Ready] > 0:
 		return Succeeded
-	case arrived[utilization.Broken] > 0:
+	case arrived[inventory.Broken] > 0:
 		return NodeBroke
 	case d.State.Paused || !*g.Settings.Refill || !g.hasTarget() || g.addNodes == 0 && starting == 0:
 		return NotNeeded
@@ -162,7 +162,7 @@ func (d orderDesk) follow(g *group, order *Order) OrderOutcome {
 		return WrongGroup
 	}
 	order.Arrived = starting
-	if order.standClock(g.hasNodes(utilization.Starting), d.Time); order.StoodSince.IsZero() && d.Time.Sub(order.Since) >= g.Settings.NodeStartupTimeout.Duration {
+	if order.standClock(g.hasNodes(inventory.Starting), d.Time); order.StoodSince.IsZero() && d.Time.Sub(order.Since) >= g.Settings.NodeStartupTimeout.Duration {
 		return TimedOut
 	}
 	return ""
@@ -180,7 +180,7 @@ func (d orderDesk) strayed(g *group, order *Order) bool {
 				continue
 			}
 			// Once it is Ready the autoscaler buys the next, so judge it sooner if no pod can be waiting for it.
-			if n.State == utilization.Ready || n.State == utilization.Starting && sibling.Zone != "" && !slices.ContainsFunc(d.Pods, isPendingWorkload) {
+			if n.State == inventory.Ready || n.State == inventory.Starting && sibling.Zone != "" && !slices.ContainsFunc(d.Pods, isPendingWorkload) {
 				return true
 			}
 		}
@@ -188,7 +188,7 @@ func (d orderDesk) strayed(g *group, order *Order) bool {
 	return false
 }
 
-func isPendingWorkload(pod *utilization.Pod) bool {
+func isPendingWorkload(pod *inventory.Pod) bool {
 	return pod.NodeName() == "" && !pod.IsPlaceholder()
 }
 
@@ -211,7 +211,7 @@ func (d orderDesk) newOrder(g *group, placeholders []string) Order {
 }
 
 // isNew compares the API server's timestamps with each other, so no other clock matters.
-func (o *Order) isNew(n *utilization.Node) bool {
+func (o *Order) isNew(n *inventory.Node) bool {
 	return n.Created.After(o.YoungestCreated) || n.Created.Equal(o.YoungestCreated) && !slices.Contains(o.Youngest, n.Name)
 }
 

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // What a placeholder says about itself.
@@ -42,7 +42,7 @@ func placeholderName(group string, order *Order) string {
 // placeholder fits any new node of the group and no old one. It requests nothing, so it shares
 // nodes that the autoscaler adds anyway, and does not wait for GPUs.
 func (d *decision) placeholder(g *group, name string) *corev1.Pod {
-	siblings := map[string]string{utilization.PlaceholderLabel: groupID(g.Name)}
+	siblings := map[string]string{inventory.PlaceholderLabel: groupID(g.Name)}
 	selector := g.placeholderSelector()
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
@@ -50,9 +50,9 @@ func (d *decision) placeholder(g *group, name string) *corev1.Pod {
 			Namespace: d.Namespace,
 			Labels:    siblings,
 			Annotations: map[string]string{
-				utilization.SafeToEvictAnnotation: "true",
-				GroupAnnotation:                   g.Name,
-				OrderedForAnnotation:              strings.Join(g.unmetTargets(), ", "),
+				inventory.SafeToEvictAnnotation: "true",
+				GroupAnnotation:                 g.Name,
+				OrderedForAnnotation:            strings.Join(g.unmetTargets(), ", "),
 			},
 		},
 		Spec: corev1.PodSpec{

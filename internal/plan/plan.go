@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // Plan is what a pass does, and why.
@@ -36,7 +36,7 @@ type Group struct {
 	// Short is true if a target is not met.
 	Short bool
 
-	Nodes map[utilization.State]int
+	Nodes map[inventory.State]int
 	Kept  int
 	// Hold names the nodes that carry our hold after the pass, sorted.
 	Hold []string
@@ -46,7 +46,7 @@ type Group struct {
 	Amounts []Amount
 	Slots   []SlotCount
 	// LargestPod is the most that one pod can get now.
-	LargestPod utilization.Resources
+	LargestPod inventory.Resources
 	// ExtraNodes counts, by instance type, the nodes that are kept only for the buffer.
 	ExtraNodes       map[string]int
 	PricePerNodeHour *float64
@@ -104,9 +104,9 @@ var Results = []Result{
 
 // Node is the decision for one node.
 type Node struct {
-	*utilization.Node
+	*inventory.Node
 	// Member is nil for a node that is in no group.
-	Member *utilization.Member
+	Member *inventory.Member
 	Group  string
 	Reason Reason
 	Kept   bool

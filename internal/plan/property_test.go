@@ -10,10 +10,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
 	"github.com/bufferkeeper/buffer-keeper/policy"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 var seeds = flag.Int("seeds", 100, "how many random clusters each property is tried on; a hundredth as many simulations run")
@@ -52,7 +52,7 @@ func lacks(p *plan.Plan, settings policy.Settings, kept func(i int) bool) (short
 				allocatable += n.Member.Shape.Allocatable.Get(name)
 			}
 		}
-		target := max(utilization.NewResources(settings.MinFree).Get(name), (percent*allocatable+99)/100)
+		target := max(inventory.NewResources(settings.MinFree).Get(name), (percent*allocatable+99)/100)
 		short[r] = max(target-free, 0)
 	}
 	return short
@@ -155,8 +155,8 @@ func TestDecideLeavesItsInputAlone(t *testing.T) {
 		c.pass(t)
 		c.join("new", NotReady)
 		in := c.input(t)
-		nodes := Records(c.nodes, utilization.NewNode)
-		pods := Records(in.Pods, func(p *utilization.Pod) *utilization.Pod { return new(*p) })
+		nodes := Records(c.nodes, inventory.NewNode)
+		pods := Records(in.Pods, func(p *inventory.Pod) *inventory.Pod { return new(*p) })
 		rest := func() string { return asJSON(t, []any{in.Policy, in.State, in.Workloads[web], in.Pods}) }
 		before := rest()
 		plan.Decide(in)
@@ -172,7 +172,7 @@ func TestThePartsOfTheFreeRoomAddUp(t *testing.T) {
 		for _, a := range p.Groups[0].Amounts {
 			var free int64
 			for _, n := range p.Nodes {
-				if m := n.Member; m.State == utilization.Ready || m.State == utilization.Starting {
+				if m := n.Member; m.State == inventory.Ready || m.State == inventory.Starting {
 					free += m.Shape.Usable().Minus(m.Demand).Get(a.Resource)
 				}
 			}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 func (g *group) sizeUnknown() bool {
@@ -52,7 +52,7 @@ func (g *group) atCeiling() (Result, string) {
 
 // refill sets addNodes for a group that is short.
 func (g *group) refill() (Result, string) {
-	if slices.ContainsFunc(g.nodes, func(n *node) bool { return n.State == utilization.Starting && n.UnknownGPUs }) {
+	if slices.ContainsFunc(g.nodes, func(n *node) bool { return n.State == inventory.Starting && n.UnknownGPUs }) {
 		return WaitingForNodes, "waiting for a starting node to show its GPUs"
 	}
 	settled := g.cautiousNodes(true)
@@ -74,7 +74,7 @@ func (g *group) refill() (Result, string) {
 	}
 	// A broken node may only be slow, and would then push the ordered one over the ceiling.
 	room := g.roomToOrder()
-	allowed := max(room-g.count(utilization.Broken), 0)
+	allowed := max(room-g.count(inventory.Broken), 0)
 	if g.ceiling.forSlots {
 		allowed = max(allowed, g.fewestNewNodes(settled, nil))
 	}
@@ -89,11 +89,11 @@ func (g *group) refill() (Result, string) {
 
 func (g *group) absentNodes() string {
 	switch {
-	case g.hasNodes(utilization.Broken):
+	case g.hasNodes(inventory.Broken):
 		return "broken nodes to recover or be removed"
-	case g.hasNodes(utilization.Leaving):
+	case g.hasNodes(inventory.Leaving):
 		return "leaving nodes to go: their pods are not ours to buy for"
-	case g.hasNodes(utilization.Starting):
+	case g.hasNodes(inventory.Starting):
 		return "starting nodes"
 	}
 	return "the autoscaler to remove the nodes that cannot be held"
@@ -103,7 +103,7 @@ func (g *group) absentNodes() string {
 func (g *group) cautiousNodes(settledOnly bool) []*node {
 	var nodes []*node
 	for _, n := range g.nodes {
-		if n.State == utilization.Leaving {
+		if n.State == inventory.Leaving {
 			continue
 		}
 		cautious := *n
@@ -111,10 +111,10 @@ func (g *group) cautiousNodes(settledOnly bool) []*node {
 		if settledOnly {
 			cautious.demand = n.SettledDemand
 			if len(g.slots) > 0 {
-				cautious.pods = slices.DeleteFunc(slices.Clone(n.Pods), func(pod *utilization.Pod) bool { return !n.Settled(pod) })
+				cautious.pods = slices.DeleteFunc(slices.Clone(n.Pods), func(pod *inventory.Pod) bool { return !n.Settled(pod) })
 			}
 		}
-		cautious.hold = utilization.HeldByOthers // Nothing moves in this view.
+		cautious.hold = inventory.HeldByOthers // Nothing moves in this view.
 		nodes = append(nodes, &cautious)
 	}
 	return nodes

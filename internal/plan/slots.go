@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/policy"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 type slot struct {
@@ -156,7 +156,7 @@ func (d *decision) newSlot(spec policy.Slot, namespace string, workload *Workloa
 	if bounded = spec.Replicas != nil || spec.Percentage != nil; !bounded {
 		s.Count = math.MaxInt32
 	}
-	limits := utilization.NewResources(spec.Limits)
+	limits := inventory.NewResources(spec.Limits)
 	for name := range spec.Limits {
 		if request := s.Pod.Requests.Get(name); request > 0 {
 			s.Count, bounded = min(s.Count, limits.Get(name)/request), true

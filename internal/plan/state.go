@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // State is what outlives the process. Its JSON is a stored format: add fields, never change them.
@@ -15,7 +15,7 @@ type State struct {
 
 	Groups map[string]GroupState `json:"groups,omitempty"`
 	// NodeShapes are the last seen of the groups that the policy names.
-	NodeShapes map[string]*utilization.Shape `json:"nodeShapes,omitempty"`
+	NodeShapes map[string]*inventory.Shape `json:"nodeShapes,omitempty"`
 	// Workloads are the last seen of the objects that slots refer to.
 	Workloads map[string]*Workload `json:"workloads,omitempty"`
 	// BufferGroups keeps each CapacityBuffer in the group that it was given.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // view measures what a changing set of kept nodes falls short of.
@@ -79,7 +79,7 @@ func (g *group) newView(nodes []*node, f *floor, slots []slot, keep func(*node) 
 
 func (g *group) host(n *node) fit.Node {
 	host := fit.Node{Name: n.Name, Shape: &n.Shape, Used: n.demand, Pods: n.pods, Mounting: n.Mounting}
-	if n.imagined || n.State != utilization.Ready {
+	if n.imagined || n.State != inventory.Ready {
 		host.Like = g.model
 	}
 	return host

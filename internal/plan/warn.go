@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 func (d *decision) addWarning(reason WarningReason, subject, message string) {
@@ -72,5 +72,5 @@ func (g *group) ratioMissesEveryNode() bool {
 		return slices.ContainsFunc(g.nodes, func(n *node) bool { return n.allocatable.Get(name) > 0 })
 	}
 	resources := g.Settings.Resources
-	return len(resources) > 0 && g.Settings.ScaleDownBufferRatio.Rat().Sign() > 0 && g.hasNodes(utilization.Ready) && !slices.ContainsFunc(resources, offered)
+	return len(resources) > 0 && g.Settings.ScaleDownBufferRatio.Rat().Sign() > 0 && g.hasNodes(inventory.Ready) && !slices.ContainsFunc(resources, offered)
 }

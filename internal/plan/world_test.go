@@ -8,9 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 const (
@@ -35,7 +35,7 @@ type world struct {
 
 type machine struct {
 	node   *corev1.Node // Nil until it registers.
-	record *utilization.Node
+	record *inventory.Node
 	used   int
 	// ordered is true if it was bought for a placeholder alone.
 	ordered                        bool
@@ -45,7 +45,7 @@ type machine struct {
 
 type job struct {
 	pod    *corev1.Pod
-	record *utilization.Pod
+	record *inventory.Pod
 	size   int
 	on     *machine
 	ends   time.Time
@@ -78,7 +78,7 @@ func (j *job) bind(m *machine) {
 		m.used += j.size
 		j.pod.Spec.NodeName = m.node.Name
 	}
-	j.record = utilization.NewPod(j.pod)
+	j.record = inventory.NewPod(j.pod)
 }
 
 // end returns how many jobs it ended.
@@ -114,7 +114,7 @@ func (w *world) boot() {
 		} else {
 			continue
 		}
-		m.record = utilization.NewNode(m.node)
+		m.record = inventory.NewNode(m.node)
 	}
 }
 
@@ -185,7 +185,7 @@ func (w *world) scaleDown() {
 		if m.ready {
 			patience = unneededTime
 		}
-		if m.record.Hold() == utilization.HeldByUs || 2*m.used > nodeSize || !w.canDrain(m) {
+		if m.record.Hold() == inventory.HeldByUs || 2*m.used > nodeSize || !w.canDrain(m) {
 			m.unneededSince = time.Time{}
 		} else if m.unneededSince.IsZero() {
 			m.unneededSince = w.in.Time
@@ -217,7 +217,7 @@ func (w *world) canDrain(drained *machine) bool {
 
 // pass runs the keeper. One that is killed stores its state and writes no placeholder.
 func (w *world) pass(killed bool) *plan.Plan {
-	w.in.Nodes, w.in.Pods = nil, Records(w.jobs, func(j *job) *utilization.Pod { return j.record })
+	w.in.Nodes, w.in.Pods = nil, Records(w.jobs, func(j *job) *inventory.Pod { return j.record })
 	for _, m := range w.machines {
 		if m.node != nil {
 			w.in.Nodes = append(w.in.Nodes, m.record)
@@ -228,7 +228,7 @@ func (w *world) pass(killed bool) *plan.Plan {
 	for _, decided := range p.Nodes {
 		if m := w.machineOf(decided); decided.Action != "" {
 			annotate(m.node, decided)
-			m.record = utilization.NewNode(m.node)
+			m.record = inventory.NewNode(m.node)
 		}
 	}
 	if killed {

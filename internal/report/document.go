@@ -9,8 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 // Document is a plan for people and programs. Its JSON is public: add fields, never change them.
@@ -31,12 +31,12 @@ type Group struct {
 	Message string      `json:"message,omitempty"`
 	Short   bool        `json:"short"`
 
-	Nodes        map[utilization.State]int `json:"nodes"`
-	Kept         int                       `json:"kept"`
-	Held         int                       `json:"held"`
-	Hold         []string                  `json:"hold,omitzero"`
-	AddNodes     int                       `json:"addNodes"`
-	Placeholders int                       `json:"placeholders"`
+	Nodes        map[inventory.State]int `json:"nodes"`
+	Kept         int                     `json:"kept"`
+	Held         int                     `json:"held"`
+	Hold         []string                `json:"hold,omitzero"`
+	AddNodes     int                     `json:"addNodes"`
+	Placeholders int                     `json:"placeholders"`
 
 	Resources  []Resource                      `json:"resources"`
 	Slots      []plan.SlotCount                `json:"slots,omitempty"`
@@ -61,14 +61,14 @@ type Resource struct {
 
 // Node is one node. It has a state and a utilization only if it is in a group.
 type Node struct {
-	Name        string            `json:"name"`
-	Group       string            `json:"group,omitempty"`
-	State       utilization.State `json:"state,omitempty"`
-	Utilization float64           `json:"utilization"`
-	Kept        bool              `json:"kept"`
-	Held        bool              `json:"held"`
-	Action      plan.Action       `json:"action,omitempty"`
-	Reason      plan.Reason       `json:"reason"`
+	Name        string          `json:"name"`
+	Group       string          `json:"group,omitempty"`
+	State       inventory.State `json:"state,omitempty"`
+	Utilization float64         `json:"utilization"`
+	Kept        bool            `json:"kept"`
+	Held        bool            `json:"held"`
+	Action      plan.Action     `json:"action,omitempty"`
+	Reason      plan.Reason     `json:"reason"`
 }
 
 // Buffer is one CapacityBuffer.
@@ -117,11 +117,11 @@ func Describe(p *plan.Plan, more []plan.Warning) *Document {
 func newGroup(g *plan.Group) Group {
 	group := Group{
 		Name: g.Name, Result: g.Result, Message: g.Message, Short: g.Short,
-		Nodes: map[utilization.State]int{}, Kept: g.Kept, Held: len(g.Hold), AddNodes: g.AddNodes, Placeholders: g.Placeholders,
+		Nodes: map[inventory.State]int{}, Kept: g.Kept, Held: len(g.Hold), AddNodes: g.AddNodes, Placeholders: g.Placeholders,
 		Slots: g.Slots, LargestPod: map[corev1.ResourceName]float64{},
 		ExtraNodes: g.Extra(), ExtraNodesByType: g.ExtraNodes,
 	}
-	for _, state := range []utilization.State{utilization.Ready, utilization.Starting, utilization.Leaving, utilization.Broken} {
+	for _, state := range []inventory.State{inventory.Ready, inventory.Starting, inventory.Leaving, inventory.Broken} {
 		group.Nodes[state] = g.Nodes[state]
 	}
 	for _, a := range g.Amounts {

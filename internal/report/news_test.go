@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/apply"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 // reasons marks the notices that become events with a star.
@@ -58,7 +58,7 @@ func TestOnlyChangesAreNews(t *testing.T) {
 func TestEveryHoldIsLoggedAndOnlyTheFirstBecomeEvents(t *testing.T) {
 	var outcome apply.Outcome
 	for i := range 250 {
-		outcome.Nodes = append(outcome.Nodes, plan.Node{Node: &utilization.Node{Name: fmt.Sprint(i)}, Action: plan.Hold})
+		outcome.Nodes = append(outcome.Nodes, plan.Node{Node: &inventory.Node{Name: fmt.Sprint(i)}, Action: plan.Hold})
 	}
 	outcome.Orders = []plan.OrderEvent{{Group: "web", Outcome: plan.TimedOut}}
 	want := strings.Repeat("BufferHeld* ", 100) + strings.Repeat("BufferHeld ", 150) + "OrderTimedOut*"

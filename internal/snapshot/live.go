@@ -10,11 +10,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/state"
 	"github.com/bufferkeeper/buffer-keeper/policy"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 // Freshness is how old the parts of a view may be. The zero value takes what the watches have.
@@ -206,7 +206,7 @@ func (l *Live) Close() {
 }
 
 // Nodes lists all nodes once.
-func Nodes(ctx context.Context, client *kube.Client) ([]*utilization.Node, error) {
+func Nodes(ctx context.Context, client *kube.Client) ([]*inventory.Node, error) {
 	l := NewLive(client, Scope{}, 0)
 	if err := l.nodes.list(ctx); err != nil {
 		return nil, err

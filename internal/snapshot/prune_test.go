@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/randfill"
 
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 type message interface {
@@ -53,7 +53,7 @@ func bothWays(t *testing.T, seed int64, random, whole, pruned message) {
 		},
 		func(pod *corev1.Pod, c randfill.Continue) {
 			c.FillNoCustom(pod)
-			pod.Annotations[oneOf(c, utilization.SafeToEvictAnnotation, corev1.MirrorPodAnnotationKey, "other", "another")] = oneOf(c, "true", "false")
+			pod.Annotations[oneOf(c, inventory.SafeToEvictAnnotation, corev1.MirrorPodAnnotationKey, "other", "another")] = oneOf(c, "true", "false")
 			pod.OwnerReferences[0].Controller = new(c.Intn(4) > 0)
 			pod.Status.ContainerStatuses[0].Name, pod.Status.InitContainerStatuses[0].Name = pod.Spec.Containers[0].Name, pod.Spec.InitContainers[0].Name
 			pod.Status.Conditions[0].Type = corev1.PodResizePending
@@ -73,7 +73,7 @@ func TestPruningChangesNoRecord(t *testing.T) {
 	for seed := range int64(600) {
 		var pod, prunedPod corev1.Pod
 		bothWays(t, seed, &corev1.Pod{}, &pod, &prunedPod)
-		if !reflect.DeepEqual(utilization.NewPod(&pod), utilization.NewPod(&prunedPod)) {
+		if !reflect.DeepEqual(inventory.NewPod(&pod), inventory.NewPod(&prunedPod)) {
 			t.Fatalf("seed %d: the pod's record differs", seed)
 		}
 		if slices.ContainsFunc(slices.Concat(prunedPod.Spec.Containers, prunedPod.Spec.InitContainers), func(c corev1.Container) bool { return c.Env != nil }) {
@@ -82,7 +82,7 @@ func TestPruningChangesNoRecord(t *testing.T) {
 
 		var node, prunedNode corev1.Node
 		bothWays(t, seed, &corev1.Node{}, &node, &prunedNode)
-		if !reflect.DeepEqual(utilization.NewNode(&node), utilization.NewNode(&prunedNode)) || prunedNode.Status.Images != nil {
+		if !reflect.DeepEqual(inventory.NewNode(&node), inventory.NewNode(&prunedNode)) || prunedNode.Status.Images != nil {
 			t.Fatalf("seed %d: the node's record differs, or its images are left", seed)
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/state"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 // Scope says what a snapshot takes in beyond nodes and pods.
@@ -46,8 +46,8 @@ func (v *View) warn(reason plan.WarningReason, subject, message string) {
 // tables are all that a snapshot is made of, but for the objects that slots refer to.
 type tables struct {
 	Scope
-	nodes       *table[*utilization.Node]
-	pods        *table[*utilization.Pod]
+	nodes       *table[*inventory.Node]
+	pods        *table[*inventory.Pod]
 	state       *table[*corev1.ConfigMap]
 	buffers     *table[*plan.Buffer]
 	limits      *table[fit.AttachLimits]
@@ -61,8 +61,8 @@ func newTables(scope Scope) *tables {
 	core, storage := corev1.SchemeGroupVersion.WithResource, storagev1.SchemeGroupVersion.WithResource
 	return &tables{
 		Scope:       scope,
-		nodes:       newTable(core("nodes"), utilization.NewNode),
-		pods:        newTable(core("pods"), utilization.NewPod),
+		nodes:       newTable(core("nodes"), inventory.NewNode),
+		pods:        newTable(core("pods"), inventory.NewPod),
 		state:       newTable(core("configmaps"), onlyState),
 		buffers:     newTable(BufferResource, newBuffer),
 		limits:      newTable(storage("csinodes"), fit.NewAttachLimits),

@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 const binaryVariable = "CLUSTER_AUTOSCALER_BIN"

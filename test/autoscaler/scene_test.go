@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 const (
@@ -79,8 +79,8 @@ func (s *scene) holdsIn(p pool) map[string]plan.Reason {
 	s.T.Helper()
 	holds := map[string]plan.Reason{}
 	for _, node := range s.nodesOf(p) {
-		if node.Annotations[utilization.ScaleDownDisabledAnnotation] == "true" {
-			holds[node.Name] = plan.Reason(node.Annotations[utilization.HeldAnnotation])
+		if node.Annotations[inventory.ScaleDownDisabledAnnotation] == "true" {
+			holds[node.Name] = plan.Reason(node.Annotations[inventory.HeldAnnotation])
 		}
 	}
 	return holds

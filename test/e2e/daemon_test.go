@@ -9,7 +9,7 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/hack/faultproxy"
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 func TestDaemonFollowsTheClusterAndThePolicy(t *testing.T) {

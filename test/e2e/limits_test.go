@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 // Small entries cost far more memory than their bytes. The race detector's own memory would not fit under the cap.

@@ -4,7 +4,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

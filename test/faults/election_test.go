@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/faultproxy"
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 // These outlast any test, so a change of leader is not the work of a time-out.

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

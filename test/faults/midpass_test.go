@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/faultproxy"
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 // passWith makes a single pass, and a change just before the server gets the pass's first such request.
@@ -46,7 +46,7 @@ func (s scene) wantAnnotations(name string, want map[string]string) {
 
 func TestChangesInTheMiddleOfAPass(t *testing.T) {
 	c := startCluster(t)
-	const disabled = utilization.ScaleDownDisabledAnnotation
+	const disabled = inventory.ScaleDownDisabledAnnotation
 
 	for _, node := range []string{"web-02", "web-04"} {
 		c.run("a heartbeat of "+node+" costs one more try", func(t *testing.T, s scene) {

@@ -13,8 +13,8 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/hack/faultproxy"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
 	"github.com/bufferkeeper/buffer-keeper/internal/state"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 // setClock puts the server's clock ahead. A daemon hears of it with its next watch.

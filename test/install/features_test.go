@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 // feature has a node group of its own, whose outcome shows that it works.

@@ -14,7 +14,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
 	"github.com/bufferkeeper/buffer-keeper/hack/faultproxy"
 	"github.com/bufferkeeper/buffer-keeper/hack/toolbox"
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 // Neither is the default, so that no template gets away with a fixed name.

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/toolbox"
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

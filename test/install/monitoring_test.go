@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/toolbox"
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 const (

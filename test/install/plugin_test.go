@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/toolbox"
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 func testPlugin(r *rig.Rig) {

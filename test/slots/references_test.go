@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 var kinds = []plan.Kind{plan.PodTemplate, plan.Deployment, plan.StatefulSet, plan.ReplicaSet, plan.Job}

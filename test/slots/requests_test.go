@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 func TestSlotsByRequests(t *testing.T) {

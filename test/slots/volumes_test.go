@@ -3,7 +3,7 @@ package slots
 import (
 	"testing"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/rig"
+	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 const volumeLimitsOn = "--feature-gates=VolumeLimits=true"

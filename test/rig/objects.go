@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // GroupLabel is the provider's key by which AddNodes groups.
@@ -61,7 +61,7 @@ func (r *Rig) Nodes() []corev1.Node {
 func (r *Rig) Held() (names []string) {
 	r.T.Helper()
 	for _, node := range r.Nodes() {
-		if node.Annotations[utilization.ScaleDownDisabledAnnotation] == "true" && node.Annotations[utilization.HeldAnnotation] != "" {
+		if node.Annotations[inventory.ScaleDownDisabledAnnotation] == "true" && node.Annotations[inventory.HeldAnnotation] != "" {
 			names = append(names, node.Name)
 		}
 	}
@@ -90,7 +90,7 @@ func (r *Rig) AwaitHeld(names ...string) {
 // Placeholders lists our placeholder pods.
 func (r *Rig) Placeholders() []corev1.Pod {
 	r.T.Helper()
-	pods, err := r.Client.CoreV1().Pods(Namespace).List(r.T.Context(), metav1.ListOptions{LabelSelector: utilization.PlaceholderLabel})
+	pods, err := r.Client.CoreV1().Pods(Namespace).List(r.T.Context(), metav1.ListOptions{LabelSelector: inventory.PlaceholderLabel})
 	Must(r.T, err)
 	return pods.Items
 }

@@ -1,4 +1,4 @@
-package utilization
+package inventory
 
 import (
 	"time"

@@ -1,0 +1,164 @@
+package inventory
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/resource"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/storage/ephemeral"
+)
+
+// Pod is what the decision needs of a pod, in a few hundred bytes. Treat it as read-only.
+type Pod struct {
+	Name    string
+	Created time.Time
+	// Every pass reads the fields from Created to Placement, so they lie together.
+	priority       int32
+	daemon, mirror bool
+	placeholder    bool
+	ending         bool
+	gated          bool
+	blocksDrain    bool
+	claimsDevices  bool
+	node           unique.Handle[string]
+	// Requests are the scheduler's, and include 1 of the resource "pods".
+	Requests  Resources
+	Placement Placement
+
+	namespace unique.Handle[string]
+	labels    labelList
+	rare      *rareFields
+}
+
+type rareFields struct {
+	hostPorts []corev1.ContainerPort
+	claims    []string
+	inTree    []corev1.Volume
+}
+
+// NewPod keeps little of pod alive.
+func NewPod(pod *corev1.Pod) *Pod {
+	controller := ""
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		controller = owner.Kind
+	}
+	p := &Pod{
+		Name:          pod.Name,
+		Created:       pod.CreationTimestamp.Time,
+		Requests:      requestsOf(pod),
+		namespace:     unique.Make(pod.Namespace),
+		node:          unique.Make(pod.Spec.NodeName),
+		labels:        newLabelList(pod.Labels),
+		rare:          newRareFields(pod),
+		priority:      scheduling.PodPriority(pod),
+		daemon:        controller == "DaemonSet" || pod.Annotations[daemonSetPodAnnotation] == "true",
+		mirror:        metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey),
+		placeholder:   metav1.HasLabel(pod.ObjectMeta, PlaceholderLabel),
+		ending:        pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
+		gated:         len(pod.Spec.SchedulingGates) > 0,
+		claimsDevices: len(pod.Spec.ResourceClaims) > 0,
+	}
+	// The others never move, and each has an affinity of its own.
+	if !p.daemon && !p.mirror && !p.placeholder {
+		p.Placement = newPlacement(&pod.Spec)
+		p.blocksDrain = blocksDrain(pod, controller)
+	}
+	return p
+}
+
+// A resource list takes 600 bytes, three times the record that it is summed for.
+var spareLists = sync.Pool{New: func() any { return corev1.ResourceList{} }}
+
+func requestsOf(pod *corev1.Pod) Resources {
+	list := spareLists.Get().(corev1.ResourceList)
+	defer spareLists.Put(list)
+	return NewResources(resource.PodRequests(pod, resource.PodResourcesOptions{
+		Reuse:              list,
+		UseStatusResources: true,
+		InPlacePodLevelResourcesVerticalScalingEnabled: true,
+	})).With(corev1.ResourcePods, 1)
+}
+
+func newRareFields(pod *corev1.Pod) *rareFields {
+	var rare rareFields
+	addPorts := func(container *corev1.Container) {
+		for _, port := range container.Ports {
+			if port.HostPort > 0 {
+				rare.hostPorts = append(rare.hostPorts, corev1.ContainerPort{HostIP: port.HostIP, HostPort: port.HostPort, Protocol: port.Protocol})
+			}
+		}
+	}
+	for i := range pod.Spec.InitContainers {
+		if restart := pod.Spec.InitContainers[i].RestartPolicy; restart != nil && *restart == corev1.ContainerRestartPolicyAlways {
+			addPorts(&pod.Spec.InitContainers[i])
+		}
+	}
+	for i := range pod.Spec.Containers {
+		addPorts(&pod.Spec.Containers[i])
+	}
+	for i := range pod.Spec.Volumes {
+		switch v := &pod.Spec.Volumes[i]; {
+		case v.PersistentVolumeClaim != nil:
+			rare.claims = append(rare.claims, v.PersistentVolumeClaim.ClaimName)
+		case v.Ephemeral != nil:
+			rare.claims = append(rare.claims, ephemeral.VolumeClaimName(pod, v))
+		case v.AWSElasticBlockStore != nil, v.GCEPersistentDisk != nil, v.AzureDisk != nil, v.AzureFile != nil,
+			v.Cinder != nil, v.VsphereVolume != nil, v.PortworxVolume != nil:
+			rare.inTree = append(rare.inTree, *v)
+		}
+	}
+	if rare.hostPorts == nil && rare.claims == nil && rare.inTree == nil {
+		return nil
+	}
+	return new(rare)
+}
+
+// blocksDrain follows Cluster Autoscaler's default rules for pods that it will not evict.
+func blocksDrain(pod *corev1.Pod, controller string) bool {
+	switch pod.Annotations[SafeToEvictAnnotation] {
+	case "true":
+		return false
+	case "false", "on-completion":
+		return true
+	}
+	if !slices.Contains([]string{"ReplicaSet", "StatefulSet", "Job", "ReplicationController"}, controller) {
+		return true
+	}
+	evictable := strings.Split(pod.Annotations[evictableVolumesAnnotation], ",")
+	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		local := v.HostPath != nil || v.EmptyDir != nil && v.EmptyDir.Medium != corev1.StorageMediumMemory
+		return local && !slices.Contains(evictable, v.Name)
+	})
+}
+
+// Namespace returns the pod's namespace.
+func (p *Pod) Namespace() string { return p.namespace.Value() }
+
+// NodeName is empty while the pod is pending.
+func (p *Pod) NodeName() string { return p.node.Value() }
+
+// IsPlaceholder is true for the pods with which refill asks for nodes.
+func (p *Pod) IsPlaceholder() bool { return p.placeholder }
+
+// HostPorts returns the ports that the pod takes on its node.
+func (p *Pod) HostPorts() []corev1.ContainerPort {
+	if p.rare == nil {
+		return nil
+	}
+	return p.rare.hostPorts
+}
+
+// Volumes returns the volumes that may count against an attach limit: the names of the
+// pod's claims, and its in-tree cloud volumes.
+func (p *Pod) Volumes() (claims []string, inTree []corev1.Volume) {
+	if p.rare == nil {
+		return nil, nil
+	}
+	return p.rare.claims, p.rare.inTree
+}

@@ -1,0 +1,215 @@
+package inventory
+
+import (
+	"cmp"
+	"encoding/json"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// Resources is an immutable set of amounts: millicores of CPU, whole units of the rest.
+// Amounts are never negative, and stop at the largest int64 instead of overflowing.
+type Resources struct {
+	common [len(commonNames)]int64 // Summed for every pod in every pass, so not in a map.
+	others []amount                // Sorted by name, none zero.
+}
+
+type amount struct {
+	name  corev1.ResourceName
+	value int64
+}
+
+var commonNames = [...]corev1.ResourceName{
+	corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods, corev1.ResourceEphemeralStorage,
+}
+
+// commonIndex is several times faster than a search of commonNames.
+func commonIndex(name corev1.ResourceName) int {
+	switch name {
+	case corev1.ResourceCPU:
+		return 0
+	case corev1.ResourceMemory:
+		return 1
+	case corev1.ResourcePods:
+		return 2
+	case corev1.ResourceEphemeralStorage:
+		return 3
+	}
+	return -1
+}
+
+// NewResources rounds each quantity up, as the scheduler does.
+func NewResources(list corev1.ResourceList) Resources {
+	var r Resources
+	for name, quantity := range list {
+		r = r.With(name, units(name, quantity))
+	}
+	return r
+}
+
+func units(name corev1.ResourceName, quantity resource.Quantity) int64 {
+	scale, perUnit := resource.Scale(0), 1.0
+	if name == corev1.ResourceCPU {
+		scale, perUnit = resource.Milli, 1000
+	}
+	switch {
+	case quantity.Sign() <= 0:
+		return 0
+	case quantity.AsApproximateFloat64()*perUnit >= math.MaxInt64:
+		return math.MaxInt64
+	}
+	return quantity.ScaledValue(scale)
+}
+
+// Get returns one amount.
+func (r Resources) Get(name corev1.ResourceName) int64 {
+	if i := commonIndex(name); i >= 0 {
+		return r.common[i]
+	}
+	if i, found := r.find(name); found {
+		return r.others[i].value
+	}
+	return 0
+}
+
+func (r Resources) find(name corev1.ResourceName) (int, bool) {
+	return slices.BinarySearchFunc(r.others, name, func(a amount, name corev1.ResourceName) int { return cmp.Compare(a.name, name) })
+}
+
+// With returns r with one amount replaced.
+func (r Resources) With(name corev1.ResourceName, value int64) Resources {
+	value = max(value, 0)
+	if i := commonIndex(name); i >= 0 {
+		r.common[i] = value
+		return r
+	}
+	i, found := r.find(name)
+	rest := r.others[i:]
+	if found {
+		rest = rest[1:]
+	}
+	if value > 0 {
+		r.others = slices.Concat(r.others[:i], []amount{{name, value}}, rest)
+	} else if found {
+		r.others = slices.Concat(r.others[:i], rest)
+	}
+	return r
+}
+
+// All yields the amounts that are not zero, in a fixed order.
+func (r Resources) All() iter.Seq2[corev1.ResourceName, int64] {
+	return func(yield func(corev1.ResourceName, int64) bool) {
+		for i, value := range r.common {
+			if value > 0 && !yield(commonNames[i], value) {
+				return
+			}
+		}
+		for _, other := range r.others {
+			if !yield(other.name, other.value) {
+				return
+			}
+		}
+	}
+}
+
+// Plus returns the sum.
+func (r Resources) Plus(other Resources) Resources {
+	r.add(&other)
+	return r
+}
+
+// add spares the copies of Plus, for sums over every pod.
+func (r *Resources) add(other *Resources) {
+	for i := range r.common {
+		r.common[i] = saturatingAdd(r.common[i], other.common[i])
+	}
+	if len(r.others) == 0 {
+		r.others = other.others
+		return
+	}
+	for _, extra := range other.others {
+		*r = r.With(extra.name, saturatingAdd(r.Get(extra.name), extra.value))
+	}
+}
+
+func saturatingAdd(a, b int64) int64 {
+	return a + min(b, math.MaxInt64-a)
+}
+
+// Minus returns the difference, or zero where other is larger.
+func (r Resources) Minus(other Resources) Resources {
+	for i := range r.common {
+		r.common[i] = max(r.common[i]-other.common[i], 0)
+	}
+	for _, extra := range other.others {
+		r = r.With(extra.name, r.Get(extra.name)-extra.value)
+	}
+	return r
+}
+
+// GPUs returns the GPUs of every kind, and nothing else.
+func (r Resources) GPUs() Resources {
+	var gpus Resources
+	for _, other := range r.others {
+		if isGPU(other.name) {
+			gpus.others = append(gpus.others, other)
+		}
+	}
+	return gpus
+}
+
+// GPUCount adds up the GPUs of every kind.
+func (r Resources) GPUCount() (count int64) {
+	for _, other := range r.others {
+		if isGPU(other.name) {
+			count = saturatingAdd(count, other.value)
+		}
+	}
+	return count
+}
+
+// autoscalerGPU returns the kind of GPU that Cluster Autoscaler would go by, if there is one.
+func (r Resources) autoscalerGPU() (corev1.ResourceName, bool) {
+	for _, name := range autoscalerGPUs {
+		if r.Get(name) > 0 {
+			return name, true
+		}
+	}
+	return "", false
+}
+
+func isGPU(name corev1.ResourceName) bool {
+	return slices.Contains(autoscalerGPUs, name) || name == "nvidia.com/gpu.shared" || strings.HasPrefix(string(name), "nvidia.com/mig-")
+}
+
+// List returns the amounts as quantities.
+func (r Resources) List() corev1.ResourceList {
+	list := corev1.ResourceList{}
+	for name, value := range r.All() {
+		switch {
+		case name == corev1.ResourceCPU:
+			list[name] = *resource.NewMilliQuantity(value, resource.DecimalSI)
+		case name == corev1.ResourcePods || strings.Contains(string(name), "/"):
+			list[name] = *resource.NewQuantity(value, resource.DecimalSI)
+		default:
+			list[name] = *resource.NewQuantity(value, resource.BinarySI)
+		}
+	}
+	return list
+}
+
+// MarshalJSON writes a resource list.
+func (r Resources) MarshalJSON() ([]byte, error) { return json.Marshal(r.List()) }
+
+// UnmarshalJSON reads a resource list.
+func (r *Resources) UnmarshalJSON(data []byte) error {
+	var list corev1.ResourceList
+	err := json.Unmarshal(data, &list)
+	*r = NewResources(list)
+	return err
+}
