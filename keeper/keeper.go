@@ -15,6 +15,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot/live"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -75,20 +76,20 @@ func New(config *rest.Config, options Options) (*Keeper, error) {
 // one pass and returns its error. Calls must not overlap.
 func (k *Keeper) Run(ctx context.Context) error {
 	scope := snapshot.Scope{Namespace: k.options.Namespace, CapacityBuffers: k.options.CapacityBuffers, VolumeLimits: k.options.VolumeLimits}
-	live := snapshot.NewLive(k.client, scope, k.options.Interval)
-	defer live.Close()
+	cluster := live.New(k.client, scope, k.options.Interval)
+	defer cluster.Close()
 	k.metrics.SetLeading(true)
 	defer k.metrics.SetLeading(false)
 	k.health.start()
 	defer k.health.standBy()
 
 	if k.options.Interval == 0 {
-		return k.pass(ctx, live)
+		return k.pass(ctx, cluster)
 	}
 	ticker := time.NewTicker(k.options.Interval)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		_ = k.pass(ctx, live) // It is reported, and the next pass tries again.
+		_ = k.pass(ctx, cluster) // It is reported, and the next pass tries again.
 		// Left to itself, the collector would run within every other pass of a large cluster, and double its time.
 		runtime.GC()
 		select {

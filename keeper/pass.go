@@ -10,7 +10,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/apply"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
-	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot/live"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 
 var errUnproven = errors.New("the view cannot be proved current, as the state keeps changing: is another keeper running?")
 
-func (k *Keeper) pass(ctx context.Context, live *snapshot.Live) error {
+func (k *Keeper) pass(ctx context.Context, cluster *live.Cluster) error {
 	began := time.Now()
 	pass := &report.Pass{}
 	if next, err := k.options.Policy(); err != nil {
@@ -32,7 +32,7 @@ func (k *Keeper) pass(ctx context.Context, live *snapshot.Live) error {
 		k.policy = next
 	}
 
-	k.act(ctx, live, pass)
+	k.act(ctx, cluster, pass)
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
@@ -44,18 +44,18 @@ func (k *Keeper) pass(ctx context.Context, live *snapshot.Live) error {
 	return pass.Err()
 }
 
-func (k *Keeper) act(ctx context.Context, live *snapshot.Live, pass *report.Pass) {
-	var fresh snapshot.Freshness
+func (k *Keeper) act(ctx context.Context, cluster *live.Cluster, pass *report.Pass) {
+	var fresh live.Freshness
 	var outdated error
 	for range plansPerPass {
-		work, err := k.decide(ctx, live, fresh)
+		work, err := k.decide(ctx, cluster, fresh)
 		if err != nil {
 			pass.View, pass.Plan, pass.ReadErr = nil, nil, err
 			return
 		}
 		pass.View, pass.Plan = work.View, work.Plan
 		outdated = k.applier.Apply(ctx, work, &pass.Outcome)
-		if live.AwaitNodes(pass.Outcome.NodeVersion); outdated == nil {
+		if cluster.AwaitNodes(pass.Outcome.NodeVersion); outdated == nil {
 			return
 		}
 		klog.V(1).InfoS("The plan is outdated", "cause", outdated)
@@ -64,20 +64,20 @@ func (k *Keeper) act(ctx context.Context, live *snapshot.Live, pass *report.Pass
 	pass.Outcome.Errors = append(pass.Outcome.Errors, outdated)
 }
 
-func allCurrent() snapshot.Freshness {
+func allCurrent() live.Freshness {
 	now := time.Now()
-	return snapshot.Freshness{StateSince: now, ClusterSince: now}
+	return live.Freshness{StateSince: now, ClusterSince: now}
 }
 
 // decide plans on a view of that freshness. If the plan would write, it proves the view current
 // and plans again: the pause switch before any write, and everything before a release or an order.
-func (k *Keeper) decide(ctx context.Context, live *snapshot.Live, fresh snapshot.Freshness) (*apply.Work, error) {
+func (k *Keeper) decide(ctx context.Context, cluster *live.Cluster, fresh live.Freshness) (*apply.Work, error) {
 	began := time.Now()
 	if !fresh.ClusterSince.IsZero() {
 		began = fresh.ClusterSince
 	}
 	for read := 1; ; read++ {
-		view, err := live.Read(ctx, k.policy, fresh)
+		view, err := cluster.Read(ctx, k.policy, fresh)
 		if err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot/dump"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -22,10 +23,10 @@ const (
 
 func readDumps(command *cobra.Command, files []string, scope snapshot.Scope, p *policy.Policy) (*snapshot.View, error) {
 	signal.Reset() // There is nothing to wind down, and a read from a pipe cannot be cancelled.
-	dump := snapshot.NewDump(scope)
+	read := dump.New(scope)
 	for _, name := range files {
 		input := &progress{Reader: command.InOrStdin(), name: "standard input", shown: time.Now()}
-		closed, err := addFile(dump, name, input)
+		closed, err := addFile(read, name, input)
 		if err != nil {
 			return nil, err
 		}
@@ -33,10 +34,10 @@ func readDumps(command *cobra.Command, files []string, scope snapshot.Scope, p *
 			fmt.Fprintf(command.ErrOrStderr(), "Warning: %s is YAML that does not end as kubectl's lists do, so a cut may not show: prefer JSON\n", report.Printable(input.name))
 		}
 	}
-	return dump.View(p, time.Now())
+	return read.View(p, time.Now())
 }
 
-func addFile(dump *snapshot.Dump, name string, input *progress) (closed bool, err error) {
+func addFile(read *dump.Files, name string, input *progress) (closed bool, err error) {
 	if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {
@@ -52,7 +53,7 @@ func addFile(dump *snapshot.Dump, name string, input *progress) (closed bool, er
 		input.terminal = os.Stderr
 		defer fmt.Fprint(os.Stderr, eraseLine)
 	}
-	if closed, err = dump.Add(input); err != nil {
+	if closed, err = read.Add(input); err != nil {
 		return false, fmt.Errorf("%s: %w", input.name, err)
 	}
 	return closed, nil

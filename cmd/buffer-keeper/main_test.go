@@ -39,8 +39,8 @@ func policyFile(t *testing.T, body string) string {
 	return "--policy-config-file=" + path
 }
 
-// dump has four nodes of 8 CPUs, loaded 7, 7, 0 and 0.
-func dump(group string) string {
+// writeDump has four nodes of 8 CPUs, loaded 7, 7, 0 and 0.
+func writeDump(group string) string {
 	label, _ := json.Marshal(group)
 	var objects strings.Builder
 	for i := range 4 {
@@ -55,7 +55,7 @@ func dump(group string) string {
 
 func wantPlan(t *testing.T, want string, args ...string) {
 	t.Helper()
-	got, warnings, err := execute(t, dump("web"), append([]string{"plan", "-f", "-"}, args...)...)
+	got, warnings, err := execute(t, writeDump("web"), append([]string{"plan", "-f", "-"}, args...)...)
 	if err != nil || warnings != "" || got != strings.TrimPrefix(want, "\n") {
 		t.Errorf("got\n%s\nwant%s\n%s%v", got, want, warnings, err)
 	}
@@ -93,7 +93,7 @@ web     0.6     4      0     2       0.2      cpu=18,memory=128Gi   Short
 
 // Programs read this JSON. Fields may be added to the file, and none changed.
 func TestPlanJSONIsStable(t *testing.T) {
-	out, _, err := execute(t, dump("web"), "plan", "-f", "-", "-o", "json", "--at=2026-03-02T09:00:00+01:00", policyFile(t, `
+	out, _, err := execute(t, writeDump("web"), "plan", "-f", "-", "-o", "json", "--at=2026-03-02T09:00:00+01:00", policyFile(t, `
 defaults:
   pricePerNodeHour: 0.38
   schedules: [{start: "0 8 * * *", duration: 1h, scaleDownBufferRatio: 0.25, slots: [{name: ci, requests: {cpu: 3}, replicas: 2}]}]`))
@@ -105,7 +105,7 @@ defaults:
 }
 
 func TestPlanWithNoTargetShowsWhatIsFree(t *testing.T) {
-	out, _, err := execute(t, dump("web"), "plan", "-f", "-", "-o", "json")
+	out, _, err := execute(t, writeDump("web"), "plan", "-f", "-", "-o", "json")
 	for _, want := range []string{`"result": "NoTarget"`, `"hold": []`, `"freeNow": 18`} {
 		if err != nil || !strings.Contains(out, want) {
 			t.Errorf("no %s in %s, %v", want, out, err)
@@ -114,7 +114,7 @@ func TestPlanWithNoTargetShowsWhatIsFree(t *testing.T) {
 }
 
 func TestNamesCannotSteerTheTerminal(t *testing.T) {
-	out, warnings, err := execute(t, dump("a\x1b[2J\tb\n\u202e"), "plan", "-f", "-", "-o", "wide", "--scale-down-buffer-ratio=0.9")
+	out, warnings, err := execute(t, writeDump("a\x1b[2J\tb\n\u202e"), "plan", "-f", "-", "-o", "wide", "--scale-down-buffer-ratio=0.9")
 	if err != nil || !strings.Contains(out, `a\x1b[2J\tb\n\u202e`) || strings.ContainsFunc(out+warnings, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
 		t.Fatalf("got %q and %q, %v", out, warnings, err)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot/live"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -103,9 +104,9 @@ func (o *planOptions) readLive(ctx context.Context, scope snapshot.Scope, p *pol
 	if err != nil {
 		return nil, err
 	}
-	live := snapshot.NewLive(client, scope, 0)
-	defer live.Close()
-	return live.Read(ctx, p, snapshot.Freshness{})
+	cluster := live.New(client, scope, 0)
+	defer cluster.Close()
+	return cluster.Read(ctx, p, live.Freshness{})
 }
 
 func (o *planOptions) compare(command *cobra.Command, input plan.Input, warnings []plan.Warning) error {

@@ -8,13 +8,13 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
-	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot/live"
 )
 
 // ReleaseAll removes every hold and placeholder of ours, as far as it can.
 func (a *Applier) ReleaseAll(ctx context.Context) *Outcome {
 	out := &Outcome{}
-	nodes, err := snapshot.Nodes(ctx, a.client)
+	nodes, err := live.Nodes(ctx, a.client)
 	if err != nil {
 		out.Errors = append(out.Errors, err)
 	}

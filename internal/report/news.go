@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 )
 
@@ -93,6 +94,23 @@ func statusNews(before, now Status) (news []notice) {
 		}
 		trouble := slices.Contains(troubles, g.Result)
 		add(string(g.Result), g.Name, message, trouble, !trouble)
+	}
+	return news
+}
+
+// bufferNews tells of the CapacityBuffers whose reason has changed.
+func bufferNews(changed []plan.BufferOutcome) (news []notice) {
+	for _, buffer := range changed {
+		news = append(news, notice{
+			about: corev1.ObjectReference{
+				APIVersion: capacitybuffer.Resource.GroupVersion().String(), Kind: capacitybuffer.Kind,
+				Namespace: buffer.Namespace, Name: buffer.Name, UID: buffer.UID,
+			},
+			reason:  string(buffer.Reason),
+			message: fmt.Sprintf("CapacityBuffer %s: %s", buffer, buffer.Message),
+			trouble: !capacitybuffer.IsServed(buffer.Reason),
+			topic:   fmt.Sprint(buffer.Reason, " ", buffer.UID),
+		})
 	}
 	return news
 }

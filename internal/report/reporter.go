@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/klog/v2"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 )
 
@@ -58,9 +59,10 @@ func (r *Reporter) Report(ctx context.Context, pass *Pass) {
 	err = errors.Join(err, r.store.save(ctx, status))
 	news := statusNews(published, status)
 	if pass.Plan != nil && len(pass.View.Gaps) == 0 {
-		ofBuffers, failed := reportBuffers(ctx, r.client, pass.Plan)
+		changed, failures := capacitybuffer.WriteStatuses(ctx, capacitybuffer.StatusPatcher(r.client), pass.Plan)
+		ofBuffers := bufferNews(changed)
 		r.log(ofBuffers)
-		news, err = append(news, ofBuffers...), errors.Join(err, failed)
+		news, err = append(news, ofBuffers...), errors.Join(err, JoinErrors(failures))
 	}
 	r.logFailure(errors.Join(err, r.events.write(ctx, append(news, writes...), r.store.reference())))
 }

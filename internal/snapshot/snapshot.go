@@ -1,4 +1,4 @@
-// Package snapshot reads a cluster, live or from dumps, into slim records.
+// Package snapshot holds what the readers live and dump share: tables of slim records, and the view that they fill.
 package snapshot
 
 import (
@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
@@ -39,37 +40,39 @@ const (
 	WatchRefused plan.WarningReason = "WatchRefused"
 )
 
-func (v *View) warn(reason plan.WarningReason, subject, message string) {
+// Warn adds a warning.
+func (v *View) Warn(reason plan.WarningReason, subject, message string) {
 	v.Warnings = append(v.Warnings, plan.Warning{Reason: reason, Subject: subject, Message: message})
 }
 
-// tables are all that a snapshot is made of, but for the objects that slots refer to.
-type tables struct {
+// Tables are all that a snapshot is made of, but for the objects that slots refer to.
+type Tables struct {
 	Scope
-	nodes       *table[*inventory.Node]
-	pods        *table[*inventory.Pod]
-	state       *table[*corev1.ConfigMap]
-	buffers     *table[*plan.Buffer]
-	limits      *table[fit.AttachLimits]
-	claims      *table[fit.Claim]
-	volumes     *table[fit.Volume]
-	classes     *table[fit.Class]
-	attachments *table[fit.Attachment]
+	Nodes       *Table[*inventory.Node]
+	Pods        *Table[*inventory.Pod]
+	State       *Table[*corev1.ConfigMap]
+	Buffers     *Table[*plan.Buffer]
+	Limits      *Table[fit.AttachLimits]
+	Claims      *Table[fit.Claim]
+	Volumes     *Table[fit.Volume]
+	Classes     *Table[fit.Class]
+	Attachments *Table[fit.Attachment]
 }
 
-func newTables(scope Scope) *tables {
+// NewTables returns empty tables.
+func NewTables(scope Scope) *Tables {
 	core, storage := corev1.SchemeGroupVersion.WithResource, storagev1.SchemeGroupVersion.WithResource
-	return &tables{
+	return &Tables{
 		Scope:       scope,
-		nodes:       newTable(core("nodes"), inventory.NewNode),
-		pods:        newTable(core("pods"), inventory.NewPod),
-		state:       newTable(core("configmaps"), onlyState),
-		buffers:     newTable(BufferResource, newBuffer),
-		limits:      newTable(storage("csinodes"), fit.NewAttachLimits),
-		claims:      newTable(core("persistentvolumeclaims"), fit.NewClaim),
-		volumes:     newTable(core("persistentvolumes"), fit.NewVolume),
-		classes:     newTable(storage("storageclasses"), fit.NewClass),
-		attachments: newTable(storage("volumeattachments"), fit.NewAttachment),
+		Nodes:       newTable(core("nodes"), inventory.NewNode),
+		Pods:        newTable(core("pods"), inventory.NewPod),
+		State:       newTable(core("configmaps"), onlyState),
+		Buffers:     newTable(capacitybuffer.Resource, capacitybuffer.Read),
+		Limits:      newTable(storage("csinodes"), fit.NewAttachLimits),
+		Claims:      newTable(core("persistentvolumeclaims"), fit.NewClaim),
+		Volumes:     newTable(core("persistentvolumes"), fit.NewVolume),
+		Classes:     newTable(storage("storageclasses"), fit.NewClass),
+		Attachments: newTable(storage("volumeattachments"), fit.NewAttachment),
 	}
 }
 
@@ -80,8 +83,9 @@ func onlyState(configMap *corev1.ConfigMap) *corev1.ConfigMap {
 	return configMap.DeepCopy()
 }
 
-func (t *tables) ourBuffers() (ours []plan.Buffer) {
-	for _, buffer := range t.buffers.all() {
+// OurBuffers returns the CapacityBuffers that name our strategy.
+func (t *Tables) OurBuffers() (ours []plan.Buffer) {
+	for _, buffer := range t.Buffers.All() {
 		if buffer != nil && t.CapacityBuffers {
 			ours = append(ours, *buffer)
 		}
@@ -89,12 +93,12 @@ func (t *tables) ourBuffers() (ours []plan.Buffer) {
 	return ours
 }
 
-// fill copies the records into a view, which later changes then leave alone.
-func (t *tables) fill(view *View) {
-	view.Pods, view.Nodes = t.pods.records(), t.nodes.records()
+// Fill copies the records into a view, which later changes then leave alone.
+func (t *Tables) Fill(view *View) {
+	view.Pods, view.Nodes = t.Pods.Records(), t.Nodes.Records()
 
 	var err error
-	view.Stored = t.state.get(t.Namespace, state.Name)
+	view.Stored = t.State.Get(t.Namespace, state.Name)
 	if view.State, err = state.Decode(view.Stored); err != nil {
 		view.Gaps = append(view.Gaps, err)
 	}
@@ -103,13 +107,13 @@ func (t *tables) fill(view *View) {
 		return
 	}
 	view.Storage = &fit.Storage{
-		Limits:      maps.Collect(t.limits.all()),
-		Claims:      maps.Collect(t.claims.all()),
-		Volumes:     maps.Collect(t.volumes.all()),
-		Classes:     maps.Collect(t.classes.all()),
+		Limits:      maps.Collect(t.Limits.All()),
+		Claims:      maps.Collect(t.Claims.All()),
+		Volumes:     maps.Collect(t.Volumes.All()),
+		Classes:     maps.Collect(t.Classes.All()),
 		Attachments: map[string][]fit.Attachment{},
 	}
-	for _, attachment := range t.attachments.all() {
+	for _, attachment := range t.Attachments.All() {
 		view.Storage.Attachments[attachment.Node] = append(view.Storage.Attachments[attachment.Node], attachment)
 	}
 }

@@ -10,17 +10,17 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// sink takes the objects of one resource.
-type sink interface {
-	resource() schema.GroupVersionResource
-	// blank returns an object to decode into.
-	blank() metav1.Object
-	// put does not keep the object itself.
-	put(metav1.Object)
-	remove(metav1.Object)
-	// mark and sweep enclose a list, and drop what it lacked. A relist thus needs no second table.
-	mark()
-	sweep()
+// Sink takes the objects of one resource.
+type Sink interface {
+	Resource() schema.GroupVersionResource
+	// Blank returns an object to decode into.
+	Blank() metav1.Object
+	// Put adds or replaces the object's record, and does not keep the object itself.
+	Put(metav1.Object)
+	Remove(metav1.Object)
+	// Mark and Sweep enclose a list, and drop what it lacked. A relist thus needs no second table.
+	Mark()
+	Sweep()
 }
 
 type key struct {
@@ -38,9 +38,9 @@ type row[R any] struct {
 	marked bool
 }
 
-// table keeps a slim record R of each object. Its rows are in the order they were
+// Table keeps a slim record R of each object. Its rows are in the order they were
 // allocated in, roughly, which makes a pass over them much faster than over a map.
-type table[R any] struct {
+type Table[R any] struct {
 	gvr       schema.GroupVersionResource
 	newObject func() metav1.Object
 	slim      func(metav1.Object) R
@@ -53,8 +53,8 @@ type table[R any] struct {
 func newTable[T, R any, Object interface {
 	*T
 	metav1.Object
-}](gvr schema.GroupVersionResource, slim func(Object) R) *table[R] {
-	return &table[R]{
+}](gvr schema.GroupVersionResource, slim func(Object) R) *Table[R] {
+	return &Table[R]{
 		gvr:       gvr,
 		newObject: func() metav1.Object { return Object(new(T)) },
 		slim:      func(object metav1.Object) R { return slim(object.(Object)) },
@@ -62,10 +62,14 @@ func newTable[T, R any, Object interface {
 	}
 }
 
-func (t *table[R]) resource() schema.GroupVersionResource { return t.gvr }
-func (t *table[R]) blank() metav1.Object                  { return t.newObject() }
+// Resource is the API that the objects come from.
+func (t *Table[R]) Resource() schema.GroupVersionResource { return t.gvr }
 
-func (t *table[R]) put(object metav1.Object) {
+// Blank returns an object to decode into.
+func (t *Table[R]) Blank() metav1.Object { return t.newObject() }
+
+// Put adds or replaces the object's record.
+func (t *Table[R]) Put(object metav1.Object) {
 	added := row[R]{key: keyOf(object), record: t.slim(object)}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -78,7 +82,8 @@ func (t *table[R]) put(object metav1.Object) {
 	t.index[added.key] = at // Also when found, or the index would keep a second copy of the name.
 }
 
-func (t *table[R]) remove(object metav1.Object) {
+// Remove drops the object's record, if there is one.
+func (t *Table[R]) Remove(object metav1.Object) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if at, found := t.index[keyOf(object)]; found {
@@ -86,7 +91,7 @@ func (t *table[R]) remove(object metav1.Object) {
 	}
 }
 
-func (t *table[R]) drop(at int32) {
+func (t *Table[R]) drop(at int32) {
 	last, gone := len(t.rows)-1, t.rows[at].key
 	t.index[t.rows[last].key] = at
 	t.rows[at], t.rows[last] = t.rows[last], row[R]{}
@@ -94,7 +99,8 @@ func (t *table[R]) drop(at int32) {
 	delete(t.index, gone)
 }
 
-func (t *table[R]) mark() {
+// Mark flags every record, until it is put again.
+func (t *Table[R]) Mark() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for i := range t.rows {
@@ -102,7 +108,8 @@ func (t *table[R]) mark() {
 	}
 }
 
-func (t *table[R]) sweep() {
+// Sweep drops the records that are still flagged.
+func (t *Table[R]) Sweep() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for i := len(t.rows) - 1; i >= 0; i-- {
@@ -112,8 +119,8 @@ func (t *table[R]) sweep() {
 	}
 }
 
-// get returns the zero record if there is no such object.
-func (t *table[R]) get(namespace, name string) (record R) {
+// Get returns the zero record if there is no such object.
+func (t *Table[R]) Get(namespace, name string) (record R) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if at, found := t.index[key{unique.Make(namespace), name}]; found {
@@ -122,7 +129,8 @@ func (t *table[R]) get(namespace, name string) (record R) {
 	return record
 }
 
-func (t *table[R]) records() []R {
+// Records returns a copy of the list of records.
+func (t *Table[R]) Records() []R {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	records := make([]R, len(t.rows))
@@ -132,7 +140,8 @@ func (t *table[R]) records() []R {
 	return records
 }
 
-func (t *table[R]) all() iter.Seq2[types.NamespacedName, R] {
+// All visits the records while it holds the table's lock.
+func (t *Table[R]) All() iter.Seq2[types.NamespacedName, R] {
 	return func(yield func(types.NamespacedName, R) bool) {
 		t.mu.Lock()
 		defer t.mu.Unlock()

@@ -13,31 +13,32 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 )
 
-type workloadTable = table[*plan.Workload]
+// WorkloadTable holds the objects of one kind that slots can refer to.
+type WorkloadTable = Table[*plan.Workload]
 
-// workloadKinds makes a table for each kind that a slot can refer to.
-var workloadKinds = map[plan.Kind]func() *workloadTable{
-	plan.PodTemplate: func() *workloadTable {
+// WorkloadKinds makes a table for each kind that a slot can refer to.
+var WorkloadKinds = map[plan.Kind]func() *WorkloadTable{
+	plan.PodTemplate: func() *WorkloadTable {
 		return newTable(corev1.SchemeGroupVersion.WithResource("podtemplates"), func(t *corev1.PodTemplate) *plan.Workload {
 			return newWorkload(t, &t.Template, new(int32(0)))
 		})
 	},
-	plan.Deployment: func() *workloadTable {
+	plan.Deployment: func() *WorkloadTable {
 		return newTable(appsv1.SchemeGroupVersion.WithResource("deployments"), func(d *appsv1.Deployment) *plan.Workload {
 			return newWorkload(d, &d.Spec.Template, d.Spec.Replicas)
 		})
 	},
-	plan.ReplicaSet: func() *workloadTable {
+	plan.ReplicaSet: func() *WorkloadTable {
 		return newTable(appsv1.SchemeGroupVersion.WithResource("replicasets"), func(r *appsv1.ReplicaSet) *plan.Workload {
 			return newWorkload(r, &r.Spec.Template, r.Spec.Replicas)
 		})
 	},
-	plan.StatefulSet: func() *workloadTable {
+	plan.StatefulSet: func() *WorkloadTable {
 		return newTable(appsv1.SchemeGroupVersion.WithResource("statefulsets"), func(s *appsv1.StatefulSet) *plan.Workload {
 			return newWorkload(s, withClaimedVolumes(s), s.Spec.Replicas)
 		})
 	},
-	plan.Job: func() *workloadTable {
+	plan.Job: func() *WorkloadTable {
 		return newTable(batchv1.SchemeGroupVersion.WithResource("jobs"), func(j *batchv1.Job) *plan.Workload {
 			return newWorkload(j, &j.Spec.Template, j.Spec.Parallelism)
 		})

@@ -1,4 +1,4 @@
-package snapshot
+package dump
 
 import (
 	"bytes"
@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -53,8 +54,8 @@ func sampleItems() (items []string) {
 	return items
 }
 
-func viewOf(scope Scope, p *policy.Policy, files ...string) (*View, error) {
-	dump := NewDump(scope)
+func viewOf(scope snapshot.Scope, p *policy.Policy, files ...string) (*snapshot.View, error) {
+	dump := New(scope)
 	for _, file := range files {
 		if _, err := dump.Add(strings.NewReader(file)); err != nil {
 			return nil, err
@@ -64,7 +65,7 @@ func viewOf(scope Scope, p *policy.Policy, files ...string) (*View, error) {
 }
 
 func content(files ...string) (string, error) {
-	view, err := viewOf(Scope{}, policy.Default(), files...)
+	view, err := viewOf(snapshot.Scope{}, policy.Default(), files...)
 	if err != nil {
 		return "", err
 	}
@@ -190,7 +191,7 @@ func TestEndlessInputIsRefusedAtALimit(t *testing.T) {
 		{"items:\n", "- a\n", "use -o json"},
 	} {
 		rest := &endless{text: c.repeated}
-		_, err := NewDump(Scope{}).Add(io.MultiReader(strings.NewReader(c.start), rest))
+		_, err := New(snapshot.Scope{}).Add(io.MultiReader(strings.NewReader(c.start), rest))
 		if err == nil || !strings.Contains(err.Error(), c.want) || rest.read > maxYAMLBytes+1<<20 {
 			t.Errorf("%s%s...: got %v after %d bytes, want %q", c.start, c.repeated, err, rest.read, c.want)
 		}
@@ -199,8 +200,8 @@ func TestEndlessInputIsRefusedAtALimit(t *testing.T) {
 
 func TestDumpWarnings(t *testing.T) {
 	items := sampleItems()
-	for want, dump := range map[plan.WarningReason]string{NoPods: items[0], UnknownNodes: items[1] + items[2]} {
-		view := value(viewOf(Scope{}, policy.Default(), dump))
+	for want, dump := range map[plan.WarningReason]string{snapshot.NoPods: items[0], snapshot.UnknownNodes: items[1] + items[2]} {
+		view := value(viewOf(snapshot.Scope{}, policy.Default(), dump))
 		if len(view.Warnings) != 1 || view.Warnings[0].Reason != want {
 			t.Errorf("got %v, want %s", view.Warnings, want)
 		}
@@ -211,7 +212,7 @@ func TestDumpGivesStateAndReferences(t *testing.T) {
 	p := value(policy.Parse([]byte(`{apiVersion: bufferkeeper.io/v1alpha1, kind: BufferPolicy, defaults: {slots: [
 		{name: web, scalableRef: {kind: Deployment, namespace: shop, name: web}, percentage: 20},
 		{name: job, scalableRef: {kind: Job, namespace: shop, name: web}, replicas: 1}]}}`)))
-	view := value(viewOf(Scope{Namespace: "ours"}, p, sampleYAML(), `
+	view := value(viewOf(snapshot.Scope{Namespace: "ours"}, p, sampleYAML(), `
 {apiVersion: v1, kind: ConfigMap, metadata: {name: buffer-keeper-state, namespace: ours}, data: {paused: "true"}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: buffer-keeper-state, namespace: theirs}, data: {paused: "false"}}
@@ -238,7 +239,7 @@ func FuzzDump(f *testing.F) {
 		{"kind":"ConfigMap","metadata":{"name":"buffer-keeper-state"},"data":{"state.json":"{\"version\":1,\"nodeShapes\":{\"web\":{}}}"}}`)
 	p := value(policy.Parse([]byte(`{apiVersion: bufferkeeper.io/v1alpha1, kind: BufferPolicy, defaults: {scaleDownBufferRatio: 0.3, refill: true}}`)))
 	f.Fuzz(func(t *testing.T, dump string) {
-		view, err := viewOf(Scope{CapacityBuffers: true, VolumeLimits: true}, p, dump)
+		view, err := viewOf(snapshot.Scope{CapacityBuffers: true, VolumeLimits: true}, p, dump)
 		if err != nil {
 			return
 		}

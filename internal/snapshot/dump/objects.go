@@ -1,4 +1,4 @@
-package snapshot
+package dump
 
 import (
 	"bytes"
@@ -34,18 +34,18 @@ type visitor func(head header, encoded jsontext.Value) error
 // walker streams JSON, and holds one object at a time.
 type walker struct {
 	*jsontext.Decoder
-	ration *ration
-	visit  visitor
-	depth  int
+	limit *limitedReader
+	visit visitor
+	depth int
 }
 
-// ration fails once more has been read than one object may have.
-type ration struct {
+// limitedReader fails once more has been read than one object may have.
+type limitedReader struct {
 	io.Reader
 	left int
 }
 
-func (r *ration) Read(p []byte) (int, error) {
+func (r *limitedReader) Read(p []byte) (int, error) {
 	if r.left <= 0 {
 		return 0, errObjectTooLarge
 	}
@@ -55,13 +55,13 @@ func (r *ration) Read(p []byte) (int, error) {
 }
 
 func newWalker(text io.Reader, visit visitor, depth int) walker {
-	rationed := &ration{Reader: text}
-	return walker{jsontext.NewDecoder(rationed, leniently), rationed, visit, depth}
+	limited := &limitedReader{Reader: text}
+	return walker{jsontext.NewDecoder(limited, leniently), limited, visit, depth}
 }
 
 func (w walker) documents() error {
 	for {
-		w.ration.left = maxObjectBytes
+		w.limit.left = maxObjectBytes
 		token, err := w.ReadToken()
 		switch {
 		case errors.Is(err, io.EOF):
@@ -167,7 +167,7 @@ func (w walker) bareItems() error {
 // items reads to the end of an array, and returns the items whose kind only the list can tell.
 func (w walker) items(itemKind kind) (kindless []jsontext.Value, err error) {
 	waiting := 0
-	for w.ration.left = maxObjectBytes; w.PeekKind() != ']'; w.ration.left = maxObjectBytes {
+	for w.limit.left = maxObjectBytes; w.PeekKind() != ']'; w.limit.left = maxObjectBytes {
 		item, err := w.ReadValue()
 		if err != nil {
 			return nil, err

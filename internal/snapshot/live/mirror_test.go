@@ -1,4 +1,4 @@
-package snapshot
+package live
 
 import (
 	"context"
@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 )
 
 // pagedSource has two pages, and each takes a second. Its watch delivers what a test sends.
@@ -58,7 +60,7 @@ func TestAMirrorListsAgainUnlessItsWatchProvesItCurrent(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				source := &pagedSource{version: "90", events: make(chan watch.Event)}
-				m := &mirror{source: source, sink: newTables(Scope{}).nodes, span: time.Minute}
+				m := &mirror{source: source, sink: snapshot.NewTables(snapshot.Scope{}).Nodes, span: time.Minute}
 				defer m.stop()
 				if err := m.sync(t.Context(), time.Time{}); err != nil {
 					t.Fatal(err)
@@ -98,7 +100,7 @@ func (*slowSource) watch(ctx context.Context, options metav1.ListOptions) (watch
 
 func TestAWatchThatOpensLateHasNotStalled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := follow(&slowSource{}, newTables(Scope{}).nodes, "90", 30*time.Second)
+		f := follow(&slowSource{}, snapshot.NewTables(snapshot.Scope{}).Nodes, "90", 30*time.Second)
 		defer f.stop()
 		time.Sleep(5 * time.Minute)
 		if _, trouble := f.progress(); trouble != nil {

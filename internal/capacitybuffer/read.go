@@ -1,4 +1,5 @@
-package snapshot
+// Package capacitybuffer serves the autoscaler's CapacityBuffer API: it reads the objects, and writes their status.
+package capacitybuffer
 
 import (
 	"errors"
@@ -16,14 +17,18 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
-// BufferResource is the autoscaler's CapacityBuffer API.
-var BufferResource = schema.GroupVersionResource{Group: "autoscaling.x-k8s.io", Version: "v1beta1", Resource: "capacitybuffers"}
+// Resource is the autoscaler's CapacityBuffer API.
+var Resource = schema.GroupVersionResource{Group: "autoscaling.x-k8s.io", Version: "v1beta1", Resource: "capacitybuffers"}
 
-// BufferKind is the kind of its objects.
-const BufferKind = "CapacityBuffer"
+// Kind is the kind of its objects.
+const Kind = "CapacityBuffer"
 
-// newBuffer is nil for another strategy. Tenants write these objects, so a bad one is only invalid itself.
-func newBuffer(object *unstructured.Unstructured) *plan.Buffer {
+// scalableGroups gives the API group of each kind that a scalableRef may name.
+var scalableGroups = map[plan.Kind]string{plan.Deployment: "apps", plan.ReplicaSet: "apps", plan.StatefulSet: "apps", plan.Job: "batch"}
+
+// Read returns what an object asks for, or nil if it names another strategy.
+// Tenants write these objects, so a bad one is only invalid itself.
+func Read(object *unstructured.Unstructured) *plan.Buffer {
 	if strategy, _, _ := unstructured.NestedString(object.Object, "spec", "provisioningStrategy"); strategy != plan.Strategy {
 		return nil
 	}
@@ -70,8 +75,8 @@ func scopeSlot(slot *policy.Slot, namespace string) error {
 		return checkName(template.Name)
 	}
 	scalable.Namespace = namespace
-	newTable, known := workloadKinds[plan.Kind(scalable.Kind)]
-	if !known || plan.Kind(scalable.Kind) == plan.PodTemplate || scalable.APIGroup != "" && scalable.APIGroup != newTable().gvr.Group {
+	group, known := scalableGroups[plan.Kind(scalable.Kind)]
+	if !known || scalable.APIGroup != "" && scalable.APIGroup != group {
 		return fmt.Errorf("scalableRef: %.80q of %.80q is not a Deployment, StatefulSet, ReplicaSet or Job", scalable.Kind, scalable.APIGroup)
 	}
 	return checkName(scalable.Name)

@@ -1,4 +1,4 @@
-package snapshot
+package live
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 )
 
 var errTimedOut = errors.New("the request timed out: the server is away, slow or throttling")
@@ -29,12 +30,12 @@ type source interface {
 // builtIn is a resource that the server can send as protobuf. With a name, it is that one object.
 type builtIn struct {
 	client          *kube.Client
-	sink            sink
+	sink            snapshot.Sink
 	namespace, name string
 }
 
 func (b builtIn) request(api kube.API, options metav1.ListOptions) *rest.Request {
-	gvr, root := b.sink.resource(), "/apis"
+	gvr, root := b.sink.Resource(), "/apis"
 	if gvr.Group == "" {
 		root = "/api"
 	}
@@ -60,7 +61,7 @@ func (b builtIn) list(ctx context.Context, options metav1.ListOptions, each func
 		return metav1.ListMeta{}, cmp.Or(context.Cause(ctx), err)
 	}
 	defer answer.Close()
-	page := &page{blank: b.sink.blank, each: each}
+	page := &page{blank: b.sink.Blank, each: each}
 	err = page.read(answer)
 	return page.meta, err
 }

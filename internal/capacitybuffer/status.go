@@ -1,4 +1,4 @@
-package report
+package capacitybuffer
 
 import (
 	"cmp"
@@ -17,7 +17,6 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
-	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 )
 
 // The conditions that the autoscaler sets on the buffers that it serves.
@@ -26,28 +25,30 @@ const (
 	provisioningCondition = "Provisioning"
 )
 
-// reportBuffers writes each status that has changed, and returns a notice for each changed reason.
-func reportBuffers(ctx context.Context, client *kube.Client, p *plan.Plan) (news []notice, err error) {
-	var failures []error
+// StatusWriter stores the status of one CapacityBuffer.
+type StatusWriter func(ctx context.Context, name types.NamespacedName, status plan.BufferStatus) error
+
+// WriteStatuses writes each status that a plan changes, and returns the buffers whose reason is new.
+func WriteStatuses(ctx context.Context, write StatusWriter, p *plan.Plan) (changed []plan.BufferOutcome, failures []error) {
 	for _, buffer := range p.Buffers {
-		status := bufferStatus(buffer, p.Time)
+		status := statusOf(buffer, p.Time)
 		if equality.Semantic.DeepEqual(status, buffer.Status) {
 			continue
 		}
-		if failed := patchBuffer(ctx, client, buffer.NamespacedName, status); apierrors.IsNotFound(failed) {
+		if err := write(ctx, buffer.NamespacedName, status); apierrors.IsNotFound(err) {
 			continue
-		} else if failed != nil {
-			failures = append(failures, fmt.Errorf("cannot write the status of CapacityBuffer %s: %w", buffer, failed))
-			if mayBeOfOneBuffer(failed) {
+		} else if err != nil {
+			failures = append(failures, fmt.Errorf("cannot write the status of CapacityBuffer %s: %w", buffer, err))
+			if mayBeOfOneBuffer(err) {
 				continue
 			}
 			break
 		}
 		if last := meta.FindStatusCondition(buffer.Status.Conditions, provisioningCondition); last == nil || last.Reason != string(buffer.Reason) {
-			news = append(news, bufferNotice(buffer))
+			changed = append(changed, buffer)
 		}
 	}
-	return news, JoinErrors(failures)
+	return changed, failures
 }
 
 // mayBeOfOneBuffer is true for the answers of validation and admission. A server that
@@ -56,22 +57,26 @@ func mayBeOfOneBuffer(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsInternalError(err)
 }
 
-func patchBuffer(ctx context.Context, client *kube.Client, name types.NamespacedName, status plan.BufferStatus) error {
-	patch, err := json.Marshal(map[string]plan.BufferStatus{"status": status})
-	if err != nil {
+// StatusPatcher returns the StatusWriter of a cluster.
+func StatusPatcher(client *kube.Client) StatusWriter {
+	return func(ctx context.Context, name types.NamespacedName, status plan.BufferStatus) error {
+		patch, err := json.Marshal(map[string]plan.BufferStatus{"status": status})
+		if err != nil {
+			return err
+		}
+		_, err = client.Custom.Resource(Resource).Namespace(name.Namespace).
+			Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kube.Component}, "status")
 		return err
 	}
-	_, err = client.Custom.Resource(snapshot.BufferResource).Namespace(name.Namespace).
-		Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kube.Component}, "status")
-	return err
 }
 
-// isServed is true if the buffer's room is there, or on its way.
-func isServed(reason plan.BufferReason) bool {
+// IsServed is true if the buffer's room is there, or on its way.
+func IsServed(reason plan.BufferReason) bool {
 	return reason == plan.RoomIsFree || slices.Contains([]plan.Result{plan.WaitingForPods, plan.WaitingForNodes, plan.Ordering}, plan.Result(reason))
 }
 
-func bufferStatus(buffer plan.BufferOutcome, now time.Time) plan.BufferStatus {
+// statusOf returns the status that a buffer should have. Conditions that others have set stay.
+func statusOf(buffer plan.BufferOutcome, now time.Time) plan.BufferStatus {
 	status := plan.BufferStatus{ProvisioningStrategy: plan.Strategy, Conditions: slices.Clone(buffer.Status.Conditions)}
 	set := func(name string, holds bool, reason, message string) {
 		condition := metav1.Condition{
@@ -95,19 +100,6 @@ func bufferStatus(buffer plan.BufferOutcome, now time.Time) plan.BufferStatus {
 			}
 		}
 	}
-	set(provisioningCondition, isServed(buffer.Reason), string(buffer.Reason), buffer.Message)
+	set(provisioningCondition, IsServed(buffer.Reason), string(buffer.Reason), buffer.Message)
 	return status
-}
-
-func bufferNotice(buffer plan.BufferOutcome) notice {
-	return notice{
-		about: corev1.ObjectReference{
-			APIVersion: snapshot.BufferResource.GroupVersion().String(), Kind: snapshot.BufferKind,
-			Namespace: buffer.Namespace, Name: buffer.Name, UID: buffer.UID,
-		},
-		reason:  string(buffer.Reason),
-		message: fmt.Sprintf("CapacityBuffer %s: %s", buffer, buffer.Message),
-		trouble: !isServed(buffer.Reason),
-		topic:   fmt.Sprint(buffer.Reason, " ", buffer.UID),
-	}
 }

@@ -1,8 +1,10 @@
-package snapshot
+package dump
 
 import (
 	"strings"
 	"testing"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 )
 
 func TestACutOffDumpIsNeverASmallerCluster(t *testing.T) {
@@ -34,7 +36,7 @@ func TestCutsInYAMLWithNoClosingMark(t *testing.T) {
 			t.Fatalf("%s: got %q, %v", form, got, err)
 		}
 		for end := strings.Index(whole, "web-b"); end < len(whole); end++ {
-			closed, err := NewDump(Scope{}).Add(strings.NewReader(whole[:end]))
+			closed, err := New(snapshot.Scope{}).Add(strings.NewReader(whole[:end]))
 			withinNode := strings.LastIndex(whole, "spec: {}") < end && end < strings.LastIndex(whole, "nodeInfo:")
 			withinPod := strings.Index(whole, "containers:") < end && end < strings.Index(whole, "phase:") && whole[end-1] != '\n'
 			if err == nil && (closed || withinNode || withinPod) {
@@ -61,7 +63,7 @@ func TestACutTakesTwoSigns(t *testing.T) {
 		whole + typed:                           true,
 		whole + stripped + "\n":                 true,
 	} {
-		if _, err := NewDump(Scope{}).Add(strings.NewReader(dump)); (err != nil) != refused || refused && !strings.Contains(err.Error(), "looks cut off") {
+		if _, err := New(snapshot.Scope{}).Add(strings.NewReader(dump)); (err != nil) != refused || refused && !strings.Contains(err.Error(), "looks cut off") {
 			t.Errorf("%q: got %v", dump, err)
 		}
 	}

@@ -1,4 +1,5 @@
-package snapshot
+// Package dump reads a cluster from files that kubectl has printed.
+package dump
 
 import (
 	"bytes"
@@ -11,8 +12,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
 	"github.com/bufferkeeper/buffer-keeper/internal/decode"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -35,24 +38,24 @@ const (
 
 var leniently = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmarshalers(decode.Scalars))
 
-// Dump gathers what kubectl has printed, from any number of files. Of an object that comes twice, the last counts.
-type Dump struct {
-	tables    *tables
-	workloads map[plan.Kind]*workloadTable
-	sinks     map[kind]sink
+// Files gathers what kubectl has printed, from any number of files. Of an object that comes twice, the last counts.
+type Files struct {
+	tables    *snapshot.Tables
+	workloads map[plan.Kind]*snapshot.WorkloadTable
+	sinks     map[kind]snapshot.Sink
 	objects   int
 	tail      tail
 }
 
-// NewDump returns an empty dump.
-func NewDump(scope Scope) *Dump {
-	t := newTables(scope)
-	d := &Dump{tables: t, workloads: map[plan.Kind]*workloadTable{}, sinks: map[kind]sink{
-		nodeKind: t.nodes, podKind: t.pods, "ConfigMap": t.state, BufferKind: t.buffers,
-		"CSINode": t.limits, "PersistentVolumeClaim": t.claims, "PersistentVolume": t.volumes,
-		"StorageClass": t.classes, "VolumeAttachment": t.attachments,
+// New returns an empty dump.
+func New(scope snapshot.Scope) *Files {
+	t := snapshot.NewTables(scope)
+	d := &Files{tables: t, workloads: map[plan.Kind]*snapshot.WorkloadTable{}, sinks: map[kind]snapshot.Sink{
+		nodeKind: t.Nodes, podKind: t.Pods, "ConfigMap": t.State, capacitybuffer.Kind: t.Buffers,
+		"CSINode": t.Limits, "PersistentVolumeClaim": t.Claims, "PersistentVolume": t.Volumes,
+		"StorageClass": t.Classes, "VolumeAttachment": t.Attachments,
 	}}
-	for workloadKind, newTable := range workloadKinds {
+	for workloadKind, newTable := range snapshot.WorkloadKinds {
 		d.workloads[workloadKind] = newTable()
 		d.sinks[kind(workloadKind)] = d.workloads[workloadKind]
 	}
@@ -60,7 +63,7 @@ func NewDump(scope Scope) *Dump {
 }
 
 // Add reads one file, in JSON or YAML. Unless that is closed, it may have lost its last objects.
-func (d *Dump) Add(file io.Reader) (closed bool, err error) {
+func (d *Files) Add(file io.Reader) (closed bool, err error) {
 	d.tail = tail{}
 	ending, err := eachObject(file, d.addObject)
 	if err != nil {
@@ -69,19 +72,19 @@ func (d *Dump) Add(file io.Reader) (closed bool, err error) {
 	return ending == decode.Closed, d.tail.check(ending)
 }
 
-func (d *Dump) addObject(head header, encoded jsontext.Value) error {
+func (d *Files) addObject(head header, encoded jsontext.Value) error {
 	if d.objects++; d.objects > maxObjects {
 		return fmt.Errorf("more objects than the limit of %d: dump only nodes, pods and what slots refer to", maxObjects)
 	}
 	sink := d.sinks[head.Kind]
-	if sink == nil || !head.couldBeOf(sink.resource().Group) {
+	if sink == nil || !head.couldBeOf(sink.Resource().Group) {
 		d.tail.lacks = ""
 		return nil
 	}
 	if bytes.Count(encoded, []byte(",")) > maxObjectEntries {
 		return fmt.Errorf("%s %.253q has more fields and list entries than the limit of %d", head.Kind, nameOf(encoded), maxObjectEntries)
 	}
-	object := sink.blank()
+	object := sink.Blank()
 	err := decode.Explain(json.Unmarshal(encoded, object, leniently))
 	pod, isPod := object.(*corev1.Pod)
 	switch {
@@ -93,28 +96,28 @@ func (d *Dump) addObject(head header, encoded jsontext.Value) error {
 		return fmt.Errorf("%s %.253q has no containers: %w?", head.Kind, pod.Name, errMaybeCut)
 	}
 	d.tail.see(head.Kind, object, encoded)
-	sink.put(object)
+	sink.Put(object)
 	return nil
 }
 
 // View returns the cluster that the files show, as if the time were now.
-func (d *Dump) View(p *policy.Policy, now time.Time) (*View, error) {
-	view := &View{}
-	d.tables.fill(view)
+func (d *Files) View(p *policy.Policy, now time.Time) (*snapshot.View, error) {
+	view := &snapshot.View{}
+	d.tables.Fill(view)
 	if len(view.Nodes) == 0 {
 		return nil, errors.New("the dump has no nodes: make it with " + dumpCommand)
 	}
-	view.Time, view.Buffers, view.Workloads = now, d.tables.ourBuffers(), map[plan.Ref]plan.Lookup{}
+	view.Time, view.Buffers, view.Workloads = now, d.tables.OurBuffers(), map[plan.Ref]plan.Lookup{}
 	for _, ref := range plan.References(p, view.Buffers) {
-		view.Workloads[ref] = plan.Lookup{Workload: d.workloads[ref.Kind].get(ref.Namespace, ref.Name)}
+		view.Workloads[ref] = plan.Lookup{Workload: d.workloads[ref.Kind].Get(ref.Namespace, ref.Name)}
 	}
 
 	if len(view.Pods) == 0 {
-		view.warn(NoPods, "", "the dump has no pods, so every node looks empty: make it with "+dumpCommand)
+		view.Warn(snapshot.NoPods, "", "the dump has no pods, so every node looks empty: make it with "+dumpCommand)
 	}
 	for _, pod := range view.Pods {
-		if node := pod.NodeName(); node != "" && d.tables.nodes.get("", node) == nil {
-			view.warn(UnknownNodes, "", fmt.Sprintf("pods on nodes that the dump lacks, such as %s, are not counted: make it with %s", node, dumpCommand))
+		if node := pod.NodeName(); node != "" && d.tables.Nodes.Get("", node) == nil {
+			view.Warn(snapshot.UnknownNodes, "", fmt.Sprintf("pods on nodes that the dump lacks, such as %s, are not counted: make it with %s", node, dumpCommand))
 			break
 		}
 	}

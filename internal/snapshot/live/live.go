@@ -1,4 +1,5 @@
-package snapshot
+// Package live reads a running cluster, and can prove that what it has read is current.
+package live
 
 import (
 	"context"
@@ -10,9 +11,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/internal/state"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
@@ -22,10 +25,10 @@ type Freshness struct {
 	StateSince, ClusterSince time.Time
 }
 
-// Live reads a running cluster. Its methods must not overlap.
-type Live struct {
+// Cluster reads a running cluster. Its methods must not overlap.
+type Cluster struct {
 	client *kube.Client
-	tables *tables
+	tables *snapshot.Tables
 	span   time.Duration
 
 	pods, nodes, state, buffers *mirror
@@ -42,35 +45,35 @@ type Live struct {
 
 type reference struct {
 	*mirror
-	table *workloadTable
+	table *snapshot.WorkloadTable
 }
 
-// NewLive keeps watches open between reads that come at the given interval, until Close.
+// New keeps watches open between reads that come at the given interval, until Close.
 // With an interval of zero it opens none.
-func NewLive(client *kube.Client, scope Scope, interval time.Duration) *Live {
-	t := newTables(scope)
-	l := &Live{client: client, tables: t, references: map[plan.Ref]reference{}}
+func New(client *kube.Client, scope snapshot.Scope, interval time.Duration) *Cluster {
+	t := snapshot.NewTables(scope)
+	l := &Cluster{client: client, tables: t, references: map[plan.Ref]reference{}}
 	if interval > 0 {
 		// A watch that stalls is noticed when it should end, so within about two passes.
 		l.span = min(max(2*interval, 5*time.Second), time.Minute)
 	}
-	l.pods, l.nodes = l.mirror(t.pods, "", ""), l.mirror(t.nodes, "", "")
-	l.state = l.mirror(t.state, scope.Namespace, state.Name)
-	l.buffers = &mirror{source: custom{client, BufferResource}, sink: t.buffers, span: l.span}
+	l.pods, l.nodes = l.mirror(t.Pods, "", ""), l.mirror(t.Nodes, "", "")
+	l.state = l.mirror(t.State, scope.Namespace, state.Name)
+	l.buffers = &mirror{source: custom{client, capacitybuffer.Resource}, sink: t.Buffers, span: l.span}
 	if scope.VolumeLimits {
-		for _, sink := range []sink{t.claims, t.volumes, t.classes, t.limits, t.attachments} {
+		for _, sink := range []snapshot.Sink{t.Claims, t.Volumes, t.Classes, t.Limits, t.Attachments} {
 			l.storage = append(l.storage, l.mirror(sink, "", ""))
 		}
 	}
 	return l
 }
 
-func (l *Live) mirror(sink sink, namespace, name string) *mirror {
+func (l *Cluster) mirror(sink snapshot.Sink, namespace, name string) *mirror {
 	return &mirror{source: builtIn{l.client, sink, namespace, name}, sink: sink, span: l.span}
 }
 
 // Read fails unless it has all nodes and all pods. Whatever else it lacks is a gap in the view.
-func (l *Live) Read(ctx context.Context, p *policy.Policy, fresh Freshness) (*View, error) {
+func (l *Cluster) Read(ctx context.Context, p *policy.Policy, fresh Freshness) (*snapshot.View, error) {
 	if l.state.follower == nil {
 		_ = l.state.list(ctx) // If it fails again below, that is a gap.
 	}
@@ -83,7 +86,7 @@ func (l *Live) Read(ctx context.Context, p *policy.Policy, fresh Freshness) (*Vi
 	if err := l.syncNodes(ctx, fresh.ClusterSince); err != nil {
 		return nil, err
 	}
-	view := &View{}
+	view := &snapshot.View{}
 	for _, m := range l.storage {
 		if err := m.sync(ctx, fresh.ClusterSince); err != nil {
 			view.Gaps = append(view.Gaps, err)
@@ -101,17 +104,17 @@ func (l *Live) Read(ctx context.Context, p *policy.Policy, fresh Freshness) (*Vi
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	l.tables.fill(view)
+	l.tables.Fill(view)
 	view.Time, view.Confirmed = l.client.Now(), l.confirmed()
 	for _, m := range l.mirrors() {
 		if m.refusal != nil {
-			view.warn(WatchRefused, m.sink.resource().Resource, fmt.Sprintf("%v; until that right is granted, every pass lists them all", m.refusal))
+			view.Warn(snapshot.WatchRefused, m.sink.Resource().Resource, fmt.Sprintf("%v; until that right is granted, every pass lists them all", m.refusal))
 		}
 	}
 	return view, nil
 }
 
-func (l *Live) confirmed() time.Time {
+func (l *Cluster) confirmed() time.Time {
 	oldest := time.Now()
 	for _, m := range l.mirrors() {
 		if m != l.state && m.follower != nil && m.confirmed.Before(oldest) {
@@ -125,9 +128,9 @@ func (l *Live) confirmed() time.Time {
 	return oldest
 }
 
-func (l *Live) noteState() {
+func (l *Cluster) noteState() {
 	data := ""
-	if stored := l.tables.state.get(l.tables.Namespace, state.Name); stored != nil {
+	if stored := l.tables.State.Get(l.tables.Namespace, state.Name); stored != nil {
 		data = stored.Data[state.DataKey]
 	}
 	if data != l.stateData {
@@ -136,9 +139,9 @@ func (l *Live) noteState() {
 }
 
 // AwaitNodes makes the next view include a write of ours, at that resource version.
-func (l *Live) AwaitNodes(version string) { l.ownNodeWrite = version }
+func (l *Cluster) AwaitNodes(version string) { l.ownNodeWrite = version }
 
-func (l *Live) syncNodes(ctx context.Context, notBefore time.Time) error {
+func (l *Cluster) syncNodes(ctx context.Context, notBefore time.Time) error {
 	if l.ownNodeWrite != "" {
 		if err := l.nodes.reach(ctx, l.ownNodeWrite); err != nil {
 			return err
@@ -148,35 +151,35 @@ func (l *Live) syncNodes(ctx context.Context, notBefore time.Time) error {
 	return l.nodes.sync(ctx, notBefore)
 }
 
-func (l *Live) readBuffers(ctx context.Context, view *View, notBefore time.Time) {
+func (l *Cluster) readBuffers(ctx context.Context, view *snapshot.View, notBefore time.Time) {
 	// A missing API cannot be watched. It is asked for as often as a watch would be renewed, and for a proof.
 	if time.Since(l.bufferAPIMissing) >= l.span || l.bufferAPIMissing.Before(notBefore) {
 		err := l.buffers.sync(ctx, notBefore)
 		if !apierrors.IsNotFound(err) {
-			if view.Buffers = l.tables.ourBuffers(); err != nil {
+			if view.Buffers = l.tables.OurBuffers(); err != nil {
 				view.Gaps = append(view.Gaps, err)
 			}
 			return
 		}
 		l.bufferAPIMissing = time.Now()
 	}
-	view.warn(NoBufferAPI, "", fmt.Sprintf("the cluster does not serve CapacityBuffer in %s: install the autoscaler's CRD, or turn the gate CapacityBuffers off", BufferResource.GroupVersion()))
+	view.Warn(snapshot.NoBufferAPI, "", fmt.Sprintf("the cluster does not serve CapacityBuffer in %s: install the autoscaler's CRD, or turn the gate CapacityBuffers off", capacitybuffer.Resource.GroupVersion()))
 }
 
 // lookUp follows each object by name, so the other workloads of the cluster cost nothing.
-func (l *Live) lookUp(ctx context.Context, refs []plan.Ref, notBefore time.Time) map[plan.Ref]plan.Lookup {
+func (l *Cluster) lookUp(ctx context.Context, refs []plan.Ref, notBefore time.Time) map[plan.Ref]plan.Lookup {
 	lookups := make(map[plan.Ref]plan.Lookup, len(refs))
 	for _, ref := range refs {
 		followed, known := l.references[ref]
 		if !known {
-			table := workloadKinds[ref.Kind]()
+			table := snapshot.WorkloadKinds[ref.Kind]()
 			followed = reference{l.mirror(table, ref.Namespace, ref.Name), table}
 			l.references[ref] = followed
 		}
 		if err := followed.sync(ctx, notBefore); err != nil {
 			lookups[ref] = plan.Lookup{Err: err}
 		} else {
-			lookups[ref] = plan.Lookup{Workload: followed.table.get(ref.Namespace, ref.Name)}
+			lookups[ref] = plan.Lookup{Workload: followed.table.Get(ref.Namespace, ref.Name)}
 		}
 	}
 	maps.DeleteFunc(l.references, func(ref plan.Ref, followed reference) bool {
@@ -189,7 +192,7 @@ func (l *Live) lookUp(ctx context.Context, refs []plan.Ref, notBefore time.Time)
 	return lookups
 }
 
-func (l *Live) mirrors() []*mirror {
+func (l *Cluster) mirrors() []*mirror {
 	mirrors := append([]*mirror{l.pods, l.nodes, l.state, l.buffers}, l.storage...)
 	byName := func(a, b plan.Ref) int { return strings.Compare(a.String(), b.String()) }
 	for _, ref := range slices.SortedFunc(maps.Keys(l.references), byName) {
@@ -199,7 +202,7 @@ func (l *Live) mirrors() []*mirror {
 }
 
 // Close ends the watches.
-func (l *Live) Close() {
+func (l *Cluster) Close() {
 	for _, m := range l.mirrors() {
 		m.stop()
 	}
@@ -207,9 +210,9 @@ func (l *Live) Close() {
 
 // Nodes lists all nodes once.
 func Nodes(ctx context.Context, client *kube.Client) ([]*inventory.Node, error) {
-	l := NewLive(client, Scope{}, 0)
+	l := New(client, snapshot.Scope{}, 0)
 	if err := l.nodes.list(ctx); err != nil {
 		return nil, err
 	}
-	return l.tables.nodes.records(), nil
+	return l.tables.Nodes.Records(), nil
 }

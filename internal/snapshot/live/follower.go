@@ -1,4 +1,4 @@
-package snapshot
+package live
 
 import (
 	"context"
@@ -11,6 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 )
 
 const (
@@ -32,7 +34,7 @@ var neverConnected = reflect.TypeOf(watch.NewEmptyWatch())
 // follower applies a resource's changes to a sink, in the background.
 type follower struct {
 	source source
-	sink   sink
+	sink   snapshot.Sink
 	span   time.Duration
 	stop   func()
 	// admitted is true once the server has opened a watch.
@@ -43,7 +45,7 @@ type follower struct {
 	trouble error
 }
 
-func follow(source source, sink sink, version string, span time.Duration) *follower {
+func follow(source source, sink snapshot.Sink, version string, span time.Duration) *follower {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	f := &follower{source: source, sink: sink, span: span, version: version, stop: func() { cancel(); running.Wait() }}
@@ -115,7 +117,7 @@ func (f *follower) watch(ctx context.Context) error {
 		f.record(version, nil)
 	}
 
-	expected := reflect.TypeOf(f.sink.blank())
+	expected := reflect.TypeOf(f.sink.Blank())
 	for event := range watcher.ResultChan() {
 		if event.Type == watch.Error {
 			return errors.Join(context.Cause(ctx), apierrors.FromObject(event.Object))
@@ -126,9 +128,9 @@ func (f *follower) watch(ctx context.Context) error {
 		object := event.Object.(metav1.Object)
 		switch event.Type {
 		case watch.Added, watch.Modified:
-			f.sink.put(object)
+			f.sink.Put(object)
 		case watch.Deleted:
-			f.sink.remove(object)
+			f.sink.Remove(object)
 		}
 		f.record(object.GetResourceVersion(), nil)
 	}

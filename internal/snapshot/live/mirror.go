@@ -1,4 +1,4 @@
-package snapshot
+package live
 
 import (
 	"context"
@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 )
 
 const (
@@ -23,7 +25,7 @@ const (
 // a whole list, and it can prove that it is current. Its methods must not overlap.
 type mirror struct {
 	source source
-	sink   sink
+	sink   snapshot.Sink
 	// span is how long one watch lasts. With none, the mirror lists and does not watch.
 	span time.Duration
 
@@ -50,7 +52,7 @@ func (m *mirror) sync(ctx context.Context, notBefore time.Time) error {
 	}
 	switch {
 	case trouble != nil:
-		klog.V(1).InfoS("Listing again", "resource", m.sink.resource().Resource, "cause", trouble)
+		klog.V(1).InfoS("Listing again", "resource", m.sink.Resource().Resource, "cause", trouble)
 		return m.list(ctx)
 	case !m.confirmed.Before(notBefore):
 		return nil
@@ -107,9 +109,9 @@ func (m *mirror) list(ctx context.Context) error {
 }
 
 func (m *mirror) listPages(ctx context.Context) (version string, err error) {
-	m.sink.mark()
+	m.sink.Mark()
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
-		page, err := m.source.list(ctx, options, m.sink.put)
+		page, err := m.source.list(ctx, options, m.sink.Put)
 		switch {
 		case err != nil:
 			return "", err
@@ -117,7 +119,7 @@ func (m *mirror) listPages(ctx context.Context) (version string, err error) {
 			// An empty answer of a gateway must not pass for an empty cluster.
 			return "", errNotAList
 		case page.Continue == "":
-			m.sink.sweep()
+			m.sink.Sweep()
 			m.onePage = options.Continue == ""
 			return page.ResourceVersion, nil
 		}
@@ -126,7 +128,7 @@ func (m *mirror) listPages(ctx context.Context) (version string, err error) {
 }
 
 func (m *mirror) listError(err error) error {
-	return fmt.Errorf("cannot list %s: %w", m.sink.resource().Resource, err)
+	return fmt.Errorf("cannot list %s: %w", m.sink.Resource().Resource, err)
 }
 
 func (m *mirror) stop() {

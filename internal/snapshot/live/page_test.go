@@ -1,4 +1,4 @@
-package snapshot
+package live
 
 import (
 	"bytes"
@@ -81,4 +81,11 @@ func FuzzPage(f *testing.F) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})
+}
+
+func value[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
 }
