@@ -21,6 +21,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/bufferkeeper/buffer-keeper/hack/toolbox"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
@@ -30,11 +31,9 @@ var (
 )
 
 func TestEveryQueryHasData(t *testing.T) {
-	binary := os.Getenv("PROMETHEUS_BIN")
-	if binary == "" {
-		t.Skip("set PROMETHEUS_BIN to a Prometheus server")
-	}
 	t.Parallel()
+	binary, err := toolbox.Path(t.Context(), toolbox.Prometheus)
+	rig.Must(t, err)
 	k := startKept(t)
 	p := startPrometheus(t, binary)
 	p.scrape("demo", k.metricsAddress)

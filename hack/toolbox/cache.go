@@ -18,13 +18,35 @@ type recipe struct {
 	install func(ctx context.Context, dir string) error
 }
 
-func (r recipe) ensure(ctx context.Context, tool Tool) (string, error) {
+// ensureAny takes what any recipe has installed before, and else the first that works.
+func ensureAny(ctx context.Context, tool Tool, recipes []recipe) (executable string, err error) {
+	for _, r := range recipes {
+		if _, executable, err := r.paths(tool); err == nil && exists(executable) {
+			return executable, nil
+		}
+	}
+	for _, r := range recipes {
+		if err != nil {
+			fmt.Fprintf(os.Stderr, "%v\nTrying another way.\n", err)
+		}
+		if executable, err = r.ensure(ctx, tool); err == nil {
+			break
+		}
+	}
+	return executable, err
+}
+
+func (r recipe) paths(tool Tool) (dir, executable string, err error) {
 	cache, err := os.UserCacheDir()
+	dir = filepath.Join(cache, "buffer-keeper", r.key)
+	return dir, filepath.Join(dir, "bin", string(tool)), err
+}
+
+func (r recipe) ensure(ctx context.Context, tool Tool) (string, error) {
+	dir, executable, err := r.paths(tool)
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(cache, "buffer-keeper", r.key)
-	executable := filepath.Join(dir, "bin", string(tool))
 	if exists(executable) {
 		return executable, nil
 	}

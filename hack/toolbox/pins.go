@@ -16,6 +16,7 @@ const (
 	ControllerManager Tool = "kube-controller-manager"
 	Kubectl           Tool = "kubectl"
 	Helm              Tool = "helm"
+	Prometheus        Tool = "prometheus"
 	Promtool          Tool = "promtool"
 	GolangciLint      Tool = "golangci-lint"
 )
@@ -28,6 +29,10 @@ func All() []Tool {
 type pin struct {
 	// conda is the conda-forge package and its version, if there is one.
 	conda string
+	// debian are the packages that may have the tool, which differ between releases.
+	debian []string
+	// trial are arguments with which Debian's build must succeed, as its version is not ours to pin.
+	trial []string
 	// module is the folder in hack/tools whose go.mod pins the source.
 	module string
 	// main is the package to build.
@@ -51,7 +56,16 @@ var pins = map[Tool]pin{
 		main:             "helm.sh/helm/v4/cmd/helm",
 		versionVariables: []string{"helm.sh/helm/v4/internal/version.version"},
 	},
+	Prometheus: {
+		debian:           []string{"prometheus"},
+		trial:            []string{"--version"},
+		module:           "prometheus",
+		main:             "github.com/prometheus/prometheus/cmd/prometheus",
+		versionVariables: []string{"github.com/prometheus/common/version.Version"},
+	},
 	Promtool: {
+		debian:           []string{"promtool", "prometheus"},
+		trial:            []string{"check", "rules", "--lint-fatal", "--help"},
 		module:           "prometheus",
 		main:             "github.com/prometheus/prometheus/cmd/promtool",
 		versionVariables: []string{"github.com/prometheus/common/version.Version"},

@@ -13,8 +13,9 @@ import (
 const sourceVariable = "BUFFER_KEEPER_TOOLS"
 
 // Path returns the tool's executable, and installs it first if need be. Tools
-// come from conda-forge where micromamba is on the PATH, and else are built
-// from the modules in hack/tools. Any number of processes may call it at once.
+// come from conda-forge where micromamba is on the PATH, or from Debian if
+// conda-forge lacks them, and else are built from the modules in hack/tools.
+// Any number of processes may call it at once.
 func Path(ctx context.Context, tool Tool) (string, error) {
 	pin, known := pins[tool]
 	if !known {
@@ -25,31 +26,41 @@ func Path(ctx context.Context, tool Tool) (string, error) {
 		return "", fmt.Errorf("%s is %q: set it to conda or source, or unset it", sourceVariable, forced)
 	}
 
-	// conda-forge has no promtool, and building it takes minutes.
+	// With no package to pin, one that the user has installed will do.
 	if pin.conda == "" && forced != "source" {
 		if path, err := exec.LookPath(string(tool)); err == nil {
 			return path, nil
 		}
 	}
 
-	var err error
-	how := fromConda(pin.conda)
-	if pin.conda == "" || !useConda(forced) {
-		if how, err = fromSource(tool, pin); err != nil {
-			return "", fmt.Errorf("installing %s: %w", tool, err)
-		}
+	choices, err := recipesFor(tool, pin, forced)
+	if err != nil {
+		return "", fmt.Errorf("installing %s: %w", tool, err)
 	}
-	path, err := how.ensure(ctx, tool)
+	path, err := ensureAny(ctx, tool, choices)
 	if err != nil {
 		return "", fmt.Errorf("installing %s: %w", tool, err)
 	}
 	return path, nil
 }
 
-func useConda(forced string) bool {
-	if forced != "" {
-		return forced == "conda"
+// recipesFor returns the ways to get a tool, the quickest first.
+func recipesFor(tool Tool, pin pin, forced string) ([]recipe, error) {
+	if pin.conda != "" && useConda(forced) {
+		return []recipe{fromConda(pin.conda)}, nil
 	}
-	_, err := exec.LookPath("micromamba")
+	source, err := fromSource(tool, pin)
+	if pin.debian != nil && forced != "source" && onPath("apt-get") {
+		return []recipe{fromDebian(tool, pin), source}, err
+	}
+	return []recipe{source}, err
+}
+
+func useConda(forced string) bool {
+	return forced == "conda" || forced == "" && onPath("micromamba")
+}
+
+func onPath(program string) bool {
+	_, err := exec.LookPath(program)
 	return err == nil
 }

@@ -62,6 +62,21 @@ func TestFailedInstallIsNotKept(t *testing.T) {
 	}
 }
 
+func TestFallbackIsUsedAndRemembered(t *testing.T) {
+	useEmptyCache(t)
+	tries := 0
+	recipes := []recipe{
+		{key: "package", install: func(context.Context, string) error { tries++; return errors.New("no such package") }},
+		{key: "source", install: func(_ context.Context, dir string) error { return writeTool(dir, "built") }},
+	}
+	for range 2 {
+		path, err := ensureAny(t.Context(), Helm, recipes)
+		if content, _ := os.ReadFile(path); err != nil || string(content) != "built" || tries != 1 {
+			t.Fatalf("got %q, %v after %d tries of the package; want the built tool after one", content, err, tries)
+		}
+	}
+}
+
 func TestMistakesNameTheChoices(t *testing.T) {
 	if _, err := Path(t.Context(), "kubctl"); err == nil || !strings.Contains(err.Error(), "kubectl") {
 		t.Errorf("unknown tool: got %v", err)
