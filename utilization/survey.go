@@ -83,6 +83,7 @@ func (m Member) MissingGPULabel() string {
 // Survey groups nodes as the policy says, gives each its state at the time now, and sums its
 // pods. Remembered holds an earlier Group.Seen by pool. The order of nodes and pods does not matter.
 func Survey(nodes []*Node, pods []*Pod, p *policy.Policy, remembered map[string]*Shape, now time.Time) *Cluster {
+	p, _ = p.Complete() // A caller who wants the mistakes asks Complete itself.
 	nodeRecords, givenNodes := toInternal(nodes, (*Node).internal)
 	podRecords, givenPods := toInternal(pods, (*Pod).internal)
 	shapes := map[string]*inventory.Shape{}
