@@ -21,6 +21,9 @@ const (
 	DefaultTimeout = 30 * time.Second
 )
 
+// MaxDocumentBytes is the most that we store under one key of a ConfigMap. The rest of its 1 MiB is for other keys.
+const MaxDocumentBytes = 960 << 10
+
 // Component names us in events and in managed fields.
 const Component = "buffer-keeper"
 
@@ -30,7 +33,7 @@ type API struct {
 	Custom dynamic.Interface
 }
 
-// Client's requests end after Timeout.
+// Client reaches one cluster. Its requests end after Timeout.
 type Client struct {
 	API
 	// Streaming has no time-out, for watches.
@@ -41,11 +44,11 @@ type Client struct {
 	*Clock
 }
 
-// New does not contact the server.
+// New returns a client for config, and does not contact the server yet.
 func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
-	client := &Client{Timeout: cmp.Or(config.Timeout, DefaultTimeout), Clock: &Clock{}}
-	config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(cmp.Or(config.QPS, DefaultQPS), cmp.Or(config.Burst, DefaultBurst))
+	client := &Client{Timeout: cmp.Or(max(config.Timeout, 0), DefaultTimeout), Clock: &Clock{}}
+	config.RateLimiter = rateLimiter(config)
 
 	var err error
 	config.Timeout = 0
@@ -62,6 +65,15 @@ func New(config *rest.Config) (*Client, error) {
 	config.NextProtos = []string{"http/1.1"}
 	client.Listing, err = newAPI(config)
 	return client, err
+}
+
+// rateLimiter returns the one limit that all requests share. As in client-go,
+// a given limiter wins over QPS and Burst, and a negative QPS means no limit.
+func rateLimiter(config *rest.Config) flowcontrol.RateLimiter {
+	if config.RateLimiter != nil || config.QPS < 0 {
+		return config.RateLimiter
+	}
+	return flowcontrol.NewTokenBucketRateLimiter(cmp.Or(config.QPS, DefaultQPS), cmp.Or(max(config.Burst, 0), DefaultBurst))
 }
 
 func newAPI(config *rest.Config) (API, error) {

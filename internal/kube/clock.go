@@ -31,7 +31,7 @@ func (c *Clock) LastExchange() time.Time {
 
 func (c *Clock) noteExchange(*http.Response) { c.lastExchange.Store(new(time.Now())) }
 
-// follow passes over errors of the 5xx kind, which may be a gateway's, with a clock of its own.
+// follow sets the clock by a response's Date. It skips errors of the 5xx kind, which may be a gateway's, with a clock of its own.
 func (c *Clock) follow(response *http.Response) {
 	if response == nil || response.StatusCode >= http.StatusInternalServerError {
 		return
