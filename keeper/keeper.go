@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -90,8 +89,6 @@ func (k *Keeper) Run(ctx context.Context) error {
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		_ = k.pass(ctx, cluster) // It is reported, and the next pass tries again.
-		// Left to itself, the collector would run within every other pass of a large cluster, and double its time.
-		runtime.GC()
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():

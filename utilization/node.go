@@ -10,19 +10,23 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/clusterautoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/karpenter"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/known"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
 // The keys that buffer-keeper writes.
 const (
 	// ScaleDownDisabledAnnotation, with the value "true", stops Cluster Autoscaler from removing a node.
-	ScaleDownDisabledAnnotation = inventory.ScaleDownDisabledAnnotation
+	ScaleDownDisabledAnnotation = clusterautoscaler.ScaleDownDisabledAnnotation
 	// HeldAnnotation marks a hold as ours. Its value is the reason.
-	HeldAnnotation = inventory.HeldAnnotation
+	HeldAnnotation = autoscaler.HeldAnnotation
 	// PlaceholderLabel marks the pods that ask for new nodes.
 	PlaceholderLabel = inventory.PlaceholderLabel
 	// SafeToEvictAnnotation tells Cluster Autoscaler whether it may move a pod.
-	SafeToEvictAnnotation = inventory.SafeToEvictAnnotation
+	SafeToEvictAnnotation = clusterautoscaler.SafeToEvictAnnotation
 )
 
 // Node is what the decision needs of a node. Treat it as read-only.
@@ -47,6 +51,7 @@ func NewNode(node *corev1.Node) *Node {
 func (n *Node) internal() *inventory.Node {
 	record := n.record
 	record.Name, record.Created, record.Labels, record.Taints, record.Allocatable = n.Name, n.Created, n.Labels, n.Taints, n.Allocatable.amounts
+	record.Autoscaler = known.Of(n.Labels)
 	return &record
 }
 
@@ -72,8 +77,11 @@ func (n *Node) Marker() (reason string, found bool) { return n.record.Marker() }
 func (n *Node) InstanceType() string { return n.record.InstanceType() }
 
 // OfKarpenter is true for the nodes of a NodePool.
-func (n *Node) OfKarpenter() bool { return n.record.OfKarpenter() }
+func (n *Node) OfKarpenter() bool {
+	_, found := n.Labels[karpenter.NodePoolLabel]
+	return found
+}
 
 // MissingGPULabel returns the label that Cluster Autoscaler needs to wait for this node's
 // GPUs, or nothing if the node has such a label or must not get one.
-func (n *Node) MissingGPULabel() string { return n.internal().MissingGPULabel() }
+func (n *Node) MissingGPULabel() string { return n.internal().MissingGPULabel(n.Allocatable.amounts) }

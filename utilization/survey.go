@@ -1,8 +1,10 @@
 package utilization
 
 import (
+	"slices"
 	"time"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
@@ -90,19 +92,21 @@ func Survey(nodes []*Node, pods []*Pod, p *policy.Policy, remembered map[string]
 	for pool, shape := range remembered {
 		shapes[pool] = shape.internal()
 	}
-	surveyed := inventory.Survey(nodeRecords, podRecords, p, shapes, now)
+	surveyed := inventory.Survey(nodeRecords, inventory.NewPods(podRecords), p, shapes, now)
 
+	pendingGPUPods := slices.DeleteFunc(surveyed.PendingDemand, func(pod *inventory.Pod) bool { return pod.Requests.GPUCount() == 0 })
 	cluster := &Cluster{
 		Ungrouped: givenNodes.of(surveyed.Ungrouped), Excluded: givenNodes.of(surveyed.Excluded),
-		PendingGPUPods: givenPods.of(surveyed.PendingGPUPods), Placeholders: givenPods.of(surveyed.Placeholders),
+		PendingGPUPods: givenPods.of(pendingGPUPods), Placeholders: givenPods.of(surveyed.Placeholders),
 	}
 	for _, g := range surveyed.Groups {
 		group := &Group{Name: g.Name, Pool: g.Pool, Zone: g.Zone, Settings: g.Settings, NewNode: newShape(g.NewNode), Seen: newShape(g.Seen), Selector: g.Selector}
 		for _, m := range g.Members {
+			_, settled := m.SettledDemand()
 			group.Members = append(group.Members, &Member{
 				Node: givenNodes[m.Node], State: State(m.State), Shape: *newShape(&m.Shape), UnknownGPUs: m.UnknownGPUs,
-				Pods: givenPods.of(m.Pods), Demand: Resources{m.Demand}, Mounting: givenPods.of(m.Mounting), SettledDemand: Resources{m.SettledDemand},
-				Utilization: m.Utilization, Busy: m.Busy, Undrainable: m.Undrainable, record: *m,
+				Pods: givenPods.of(m.Pods), Demand: Resources{m.Demand}, Mounting: givenPods.of(m.Mounting), SettledDemand: Resources{settled},
+				Utilization: m.Utilization, Busy: m.Stays.Has(autoscaler.Busy), Undrainable: m.Stays.Has(autoscaler.Pins), record: *m,
 			})
 		}
 		cluster.Groups = append(cluster.Groups, group)

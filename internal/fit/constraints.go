@@ -19,32 +19,100 @@ type Constraints struct {
 	tolerations []corev1.Toleration
 	// LabelKeys are the node labels that they look at.
 	LabelKeys []string
-	usesName  bool
+	// mentions are the values that they name. They treat all other values of a label or a taint alike, unless they compare numbers.
+	mentions                  []mention
+	usesName, comparesNumbers bool
 }
+
+// mention is something that a constraint names of a node.
+type mention struct {
+	of         property
+	key, value string
+}
+
+type property int
+
+const (
+	label property = iota
+	nodeName
+	taintKey
+	taintValue
+)
 
 // NewConstraints parses a placement once, for many nodes.
 func NewConstraints(placement inventory.Placement) *Constraints {
 	spec := placement.Spec()
 	c := &Constraints{affinity: nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: spec}), tolerations: spec.Tolerations}
-	for key := range spec.NodeSelector {
-		c.LabelKeys = append(c.LabelKeys, key)
+	for key, value := range spec.NodeSelector {
+		c.LabelKeys, c.mentions = append(c.LabelKeys, key), append(c.mentions, mention{label, key, value})
 	}
 	if spec.Affinity != nil && spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
 		for _, term := range spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
-			c.usesName = c.usesName || len(term.MatchFields) > 0
-			for _, expression := range term.MatchExpressions {
-				c.LabelKeys = append(c.LabelKeys, expression.Key)
-			}
+			c.addTerm(term)
+		}
+	}
+	for _, toleration := range spec.Tolerations {
+		switch toleration.Operator {
+		case corev1.TolerationOpExists:
+			c.mentions = append(c.mentions, mention{of: taintKey, key: toleration.Key})
+		case corev1.TolerationOpEqual, "":
+			c.mentions = append(c.mentions, mention{taintValue, toleration.Key, toleration.Value})
+		default:
+			c.comparesNumbers = true
 		}
 	}
 	return c
+}
+
+func (c *Constraints) addTerm(term corev1.NodeSelectorTerm) {
+	for _, field := range term.MatchFields {
+		c.usesName = true
+		for _, value := range field.Values {
+			c.mentions = append(c.mentions, mention{of: nodeName, value: value})
+		}
+	}
+	for _, expression := range term.MatchExpressions {
+		c.LabelKeys = append(c.LabelKeys, expression.Key)
+		c.comparesNumbers = c.comparesNumbers || expression.Operator == corev1.NodeSelectorOpGt || expression.Operator == corev1.NodeSelectorOpLt
+		for _, value := range expression.Values {
+			c.mentions = append(c.mentions, mention{label, expression.Key, value})
+		}
+	}
+}
+
+// ConstraintsCache parses each placement once.
+type ConstraintsCache map[inventory.Placement]*Constraints
+
+// Of returns a placement's constraints.
+func (c ConstraintsCache) Of(placement inventory.Placement) *Constraints {
+	if c[placement] == nil {
+		c[placement] = NewConstraints(placement)
+	}
+	return c[placement]
+}
+
+// constraintSet numbers the placements that it is shown.
+type constraintSet struct {
+	all     []*Constraints
+	indexes map[inventory.Placement]int
+}
+
+func (s *constraintSet) indexOf(placement inventory.Placement) int {
+	index, known := s.indexes[placement]
+	if !known {
+		if s.indexes == nil {
+			s.indexes = map[inventory.Placement]int{}
+		}
+		index, s.indexes[placement], s.all = len(s.all), len(s.all), append(s.all, NewConstraints(placement))
+	}
+	return index
 }
 
 // Allow is true if the pod may run on the node, given room.
 func (c *Constraints) Allow(name string, shape *inventory.Shape) bool {
 	for i := range shape.Taints {
 		taint := &shape.Taints[i]
-		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !scheduling.TolerationsTolerateTaint(klog.Logger{}, c.tolerations, taint, true) {
+		if inventory.IsHard(*taint) && !scheduling.TolerationsTolerateTaint(klog.Logger{}, c.tolerations, taint, true) {
 			return false
 		}
 	}

@@ -5,24 +5,24 @@ import "slices"
 // move returns how many pods of the nodes that are not kept find no place.
 func (p *Packing) move(kept []bool, maxUnplaced int) (unplaced int) {
 	t := &p.trial
-	t.open, t.parked = emptied(t.open, p.kinds), emptied(t.parked, p.width)
+	t.open, t.parked = emptied(t.open, p.kinds.count), emptied(t.parked, p.width)
 	for node, keep := range kept {
 		if keep {
-			t.open[p.kindOf[node]].push(p.rank(node))
+			t.open[p.kinds.of[node]].push(p.rank(node))
 		}
 	}
-	for i, origins := range p.origins {
+	for _, m := range p.movers {
 		count := 0
-		for _, node := range origins {
+		for _, node := range m.from {
 			if !kept[node] {
 				count++
 			}
 		}
-		p.Work += 1 + len(origins)/16
+		p.Work += 1 + len(m.from)/16
 		if count == 0 {
 			continue
 		}
-		if unplaced += p.place(p.movers[i], count); unplaced > maxUnplaced {
+		if unplaced += p.place(m, count, kept); unplaced > maxUnplaced {
 			break
 		}
 	}
@@ -38,46 +38,73 @@ func emptied(heaps []emptiestFirst, count int) []emptiestFirst {
 }
 
 // place puts pods on the emptiest node that fits, one by one, and returns how many are left.
-func (p *Packing) place(m *movers, count int) int {
+func (p *Packing) place(m *movers, count int, kept []bool) int {
+	t, r := &p.trial, &p.kinds.reach[m.constraints]
 	p.unpark(m.need)
-	best := &p.trial.best // The emptiest fitting node of each kind.
-	*best = (*best)[:0]
-	for _, kind := range p.allowed[m.constraints] {
-		if top, found := p.emptiestFitting(kind, m.need); found {
-			best.push(top)
+	// best has the emptiest fitting node of each kind, and those that the pods name.
+	t.best, t.skipped = t.best[:0], t.skipped[:0]
+	offerKind := func(kind int) {
+		if top, found := p.emptiestFitting(kind, m.need, r.except); found {
+			t.best.push(top)
 		}
 	}
-	for count > 0 && len(*best) > 0 {
-		node := best.pop().node
+	offerNode := func(node int) {
+		if p.Work++; kept[node] && p.lacking(node, m.need) < 0 {
+			t.best.push(p.rank(node))
+		}
+	}
+	for _, kind := range r.kinds {
+		offerKind(kind)
+	}
+	for _, node := range r.also {
+		offerNode(node)
+	}
+	for ; count > 0 && len(t.best) > 0; count-- {
+		node := t.best.pop().node
 		p.take(node, m.need, 1, m.bars)
-		p.trial.open[p.kindOf[node]].replaceTop(p.rank(node))
-		if count--; count == 0 {
-			break
+		if _, named := slices.BinarySearch(r.also, node); named {
+			offerNode(node)
+		} else if count > 1 {
+			offerKind(p.kinds.of[node])
 		}
-		if top, found := p.emptiestFitting(p.kindOf[node], m.need); found {
-			best.push(top)
-		}
+	}
+	for _, node := range t.skipped {
+		t.open[p.kinds.of[node.node]].push(node)
 	}
 	return count
 }
 
 // emptiestFitting parks the emptier nodes, so that pods as large do not look at them again.
-func (p *Packing) emptiestFitting(kind int, need []int64) (top ranked, found bool) {
+// A node that has taken pods is ranked anew only when it comes to the top.
+func (p *Packing) emptiestFitting(kind int, need []int64, except []int) (top ranked, found bool) {
 	open := &p.trial.open[kind]
 	for len(*open) > 0 {
-		p.Work++
 		top = (*open)[0]
-		room, d := p.roomOf(top.node), 0
-		for d < len(need) && need[d] <= room[d] {
-			d++
+		if now := p.rank(top.node); now != top {
+			open.replaceTop(now)
+			continue
 		}
-		if d == len(need) {
+		p.Work++
+		if d := p.lacking(top.node, need); d >= 0 {
+			p.trial.parked[d].push(ranked{float64(p.roomOf(top.node)[d]), open.pop().node})
+		} else if _, excepted := slices.BinarySearch(except, top.node); excepted {
+			p.trial.skipped = append(p.trial.skipped, open.pop())
+		} else {
 			return top, true
 		}
-		open.pop()
-		p.trial.parked[d].push(ranked{float64(room[d]), top.node})
 	}
 	return ranked{}, false
+}
+
+// lacking returns the first part of a need that a node has too little of, or -1.
+func (p *Packing) lacking(node int, need []int64) int {
+	room := p.roomOf(node)
+	for d, amount := range need {
+		if amount > room[d] {
+			return d
+		}
+	}
+	return -1
 }
 
 // unpark brings back the nodes that have enough of what they were short of.
@@ -85,7 +112,7 @@ func (p *Packing) unpark(need []int64) {
 	for d, amount := range need {
 		for parked := &p.trial.parked[d]; len(*parked) > 0 && (*parked)[0].emptiness >= float64(amount); {
 			node := parked.pop().node
-			p.trial.open[p.kindOf[node]].push(p.rank(node))
+			p.trial.open[p.kinds.of[node]].push(p.rank(node))
 		}
 	}
 }

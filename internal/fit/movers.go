@@ -15,7 +15,7 @@ type movers struct {
 	gpus        int64
 	constraints int
 	bars        []int   // The slots that cannot share a node with them.
-	from        []int32 // The node of each, until they are sorted.
+	from        []int32 // The node of each.
 }
 
 // appendKey appends what is equal for pods that move alike.
@@ -31,35 +31,28 @@ func (m *movers) appendKey(key []byte) []byte {
 }
 
 // addPods finds the movers, and the nodes that each slot is barred from.
-func (p *Packing) addPods(nodes []Node, slots []Slot, storage *Storage, indexOf func(inventory.Placement) int) {
-	var picky []int
+func (p *Packing) addPods(nodes []Node, slots []Slot, storage *Storage, constraints *constraintSet) {
+	var exclusive []int
 	for s := range slots {
-		if slots[s].isPicky() {
-			picky = append(picky, s)
+		if slots[s].excludesAny() {
+			exclusive = append(exclusive, s)
 		}
 	}
 	p.barred = make([]bool, len(slots)*len(nodes))
 	byKey := map[string]*movers{}
 	one := movers{need: make([]int64, p.width)}
 	var key []byte
-	var pods []inventory.Pod
 	for n, node := range nodes {
-		for _, s := range picky {
+		for _, s := range exclusive {
 			p.barred[s*len(nodes)+n] = portsClash(slots[s].Pod.HostPorts(), node.Shape.HostPorts)
 		}
-		if !node.Movable && picky == nil {
+		if !node.Movable && exclusive == nil {
 			continue
 		}
-		// A loop that only copies lets the processor fetch many pods at a time.
-		pods = pods[:0]
 		for _, pod := range node.Pods {
-			pods = append(pods, *pod)
-		}
-		for i := range pods {
-			pod := &pods[i]
 			one.bars = one.bars[:0]
-			for _, s := range picky {
-				if slots[s].shuns(pod) {
+			for _, s := range exclusive {
+				if slots[s].excludes(pod) {
 					p.barred[s*len(nodes)+n] = true
 					one.bars = append(one.bars, s)
 				}
@@ -69,7 +62,7 @@ func (p *Packing) addPods(nodes []Node, slots []Slot, storage *Storage, indexOf 
 			}
 			p.fillNeed(one.need, pod.Requests)
 			p.addVolumes(one.need, pod, storage)
-			one.gpus, one.constraints = pod.Requests.GPUCount(), indexOf(pod.Placement)
+			one.gpus, one.constraints = pod.Requests.GPUCount(), constraints.indexOf(pod.Placement)
 			key = one.appendKey(key[:0])
 			twins := byKey[string(key)]
 			if twins == nil {
@@ -99,17 +92,21 @@ func (p *Packing) sortMovers() {
 		if bySize := cmp.Or(cmp.Compare(b.gpus, a.gpus), slices.Compare(b.need, a.need)); bySize != 0 {
 			return bySize
 		}
-		kindsA, kindsB := p.allowed[a.constraints], p.allowed[b.constraints]
-		return cmp.Or(cmp.Compare(len(kindsA), len(kindsB)), slices.Compare(kindsA, kindsB), slices.Compare(a.bars, b.bars))
+		reachA, reachB := &p.kinds.reach[a.constraints], &p.kinds.reach[b.constraints]
+		return cmp.Or(
+			cmp.Compare(len(reachA.kinds), len(reachB.kinds)), slices.Compare(reachA.kinds, reachB.kinds),
+			cmp.Compare(len(reachA.also), len(reachB.also)), slices.Compare(reachA.also, reachB.also),
+			cmp.Compare(len(reachB.except), len(reachA.except)), slices.Compare(reachA.except, reachB.except),
+			slices.Compare(a.bars, b.bars),
+		)
 	})
-	count := 0
+}
+
+func (p *Packing) findAnchored() {
+	p.anchored = make([]bool, len(p.weights))
 	for _, m := range p.movers {
-		count += len(m.from)
-	}
-	all := make([]int32, 0, count)
-	p.origins = make([][]int32, len(p.movers))
-	for i, m := range p.movers {
-		all = append(all, m.from...)
-		p.origins[i], m.from = all[len(all)-len(m.from):], nil
+		if r := &p.kinds.reach[m.constraints]; len(r.kinds) == 0 && len(r.also) == 1 && slices.Contains(m.from, int32(r.also[0])) {
+			p.anchored[r.also[0]] = true
+		}
 	}
 }

@@ -36,11 +36,9 @@ type Packing struct {
 	room      []int64      // A vector for each node.
 	weights   [][2]float64 // What a unit of CPU and of memory adds to a node's emptiness.
 	barred    []bool       // By slot, then by node.
-	kindOf    []int
-	kinds     int
-	allowed   [][]int   // The kinds that each set of constraints allows.
+	kinds     *kinds
+	anchored  []bool    // By node.
 	movers    []*movers // Largest first.
-	origins   [][]int32 // The nodes of each of them, together in memory since every try reads all.
 	slots     []packedSlot
 	slotOrder []int
 
@@ -52,7 +50,7 @@ type Packing struct {
 type packedSlot struct {
 	need    []int64
 	count   int64
-	allowed []bool // By kind.
+	allowed []bool // By node.
 	bars    []int  // May include itself.
 }
 
@@ -86,25 +84,16 @@ func NewPacking(nodes []Node, slots []Slot, options Options) *Packing {
 	}
 	p.width = len(p.resources) + len(p.drivers)
 
-	var constraints []*Constraints
-	indexes := map[inventory.Placement]int{}
-	indexOf := func(placement inventory.Placement) int {
-		index, known := indexes[placement]
-		if !known {
-			index = len(constraints)
-			indexes[placement] = index
-			constraints = append(constraints, NewConstraints(placement))
-		}
-		return index
-	}
+	var constraints constraintSet
 	for _, slot := range slots {
-		indexOf(slot.Pod.Placement)
+		constraints.indexOf(slot.Pod.Placement)
 	}
 	p.addNodes(nodes, options.Storage)
-	p.addPods(nodes, slots, options.Storage, indexOf)
-	p.kindOf, p.allowed, p.kinds = sortIntoKinds(nodes, constraints)
+	p.addPods(nodes, slots, options.Storage, &constraints)
+	p.kinds = sortIntoKinds(nodes, constraints.all)
 	p.sortMovers()
-	p.addSlots(slots, indexOf)
+	p.findAnchored()
+	p.addSlots(slots, &constraints)
 	return p
 }
 
@@ -151,24 +140,23 @@ func (p *Packing) addNodes(nodes []Node, storage *Storage) {
 }
 
 // addSlots orders the slots so that those with the least choice, and then the largest, pick first.
-func (p *Packing) addSlots(slots []Slot, indexOf func(inventory.Placement) int) {
-	choice := make([]int, len(slots))
+func (p *Packing) addSlots(slots []Slot, constraints *constraintSet) {
+	choice, firstWith := make([]int, len(slots)), map[int]int{}
 	for s, slot := range slots {
-		packed := packedSlot{need: make([]int64, p.width), count: slot.Count, allowed: make([]bool, p.kinds)}
+		packed := packedSlot{need: make([]int64, p.width), count: slot.Count}
 		p.fillNeed(packed.need, slot.Pod.Requests)
 		for d, driver := range p.drivers {
 			packed.need[len(p.resources)+d] = slot.drives[driver]
 		}
-		for _, kind := range p.allowed[indexOf(slot.Pod.Placement)] {
-			packed.allowed[kind] = true
-		}
-		for _, kind := range p.kindOf {
-			if packed.allowed[kind] {
-				choice[s]++
-			}
+		placement := constraints.indexOf(slot.Pod.Placement)
+		if twin, seen := firstWith[placement]; seen {
+			packed.allowed, choice[s] = p.slots[twin].allowed, choice[twin]
+		} else {
+			firstWith[placement] = s
+			packed.allowed, choice[s] = p.kinds.nodesFor(placement)
 		}
 		for t, other := range slots {
-			if slot.shuns(other.Pod) || other.shuns(slot.Pod) {
+			if slot.excludes(other.Pod) || other.excludes(slot.Pod) {
 				packed.bars = append(packed.bars, t)
 			}
 		}
@@ -185,5 +173,8 @@ func (p *Packing) addSlots(slots []Slot, indexOf func(inventory.Placement) int) 
 	})
 }
 
-// Kind is equal for nodes that no selector, affinity or toleration here tells apart.
-func (p *Packing) Kind(node int) int { return p.kindOf[node] }
+// Kind is equal for nodes that no selector, affinity or toleration here tells apart, but by naming them.
+func (p *Packing) Kind(node int) int { return p.kinds.of[node] }
+
+// Anchored is true for a node with a pod that could run on no other, so that no try need show it.
+func (p *Packing) Anchored(node int) bool { return p.anchored[node] }

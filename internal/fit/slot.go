@@ -13,10 +13,10 @@ import (
 
 // Slot is room for Count pods of one shape.
 type Slot struct {
-	Pod    *inventory.Pod
-	Count  int64
-	drives map[Driver]int64
-	repels []antiAffinity
+	Pod            *inventory.Pod
+	Count          int64
+	drives         map[Driver]int64
+	antiAffinities []antiAffinity
 }
 
 type antiAffinity struct {
@@ -34,27 +34,27 @@ func NewSlot(namespace string, template *corev1.PodTemplateSpec, storage *Storag
 			if err != nil || term.TopologyKey != corev1.LabelHostname {
 				continue
 			}
-			repel := antiAffinity{selector: selector}
+			rule := antiAffinity{selector: selector}
 			// We do not read namespaces, so a selector for them counts as all: never too many slots.
 			if term.NamespaceSelector == nil {
-				if repel.namespaces = term.Namespaces; len(repel.namespaces) == 0 {
-					repel.namespaces = []string{namespace}
+				if rule.namespaces = term.Namespaces; len(rule.namespaces) == 0 {
+					rule.namespaces = []string{namespace}
 				}
 			}
-			slot.repels = append(slot.repels, repel)
+			slot.antiAffinities = append(slot.antiAffinities, rule)
 		}
 	}
 	return slot
 }
 
-func (s *Slot) isPicky() bool {
-	return len(s.repels) > 0 || len(s.Pod.HostPorts()) > 0
+func (s *Slot) excludesAny() bool {
+	return len(s.antiAffinities) > 0 || len(s.Pod.HostPorts()) > 0
 }
 
-// shuns is true if the slot's pod cannot join other on a node.
-func (s *Slot) shuns(other *inventory.Pod) bool {
-	for _, repel := range s.repels {
-		if (repel.namespaces == nil || slices.Contains(repel.namespaces, other.Namespace())) && repel.selector.Matches(other.Labels()) {
+// excludes is true if the slot's pod cannot join other on a node.
+func (s *Slot) excludes(other *inventory.Pod) bool {
+	for _, rule := range s.antiAffinities {
+		if (rule.namespaces == nil || slices.Contains(rule.namespaces, other.Namespace())) && rule.selector.Matches(other.Labels()) {
 			return true
 		}
 	}

@@ -19,9 +19,9 @@ type trial struct {
 	room   []int64
 	barred []bool
 	// Each kept node is in one of these: by its kind, or by what it was last found short of.
-	open, parked []emptiestFirst
-	best         emptiestFirst
-	order        []ranked
+	open, parked   []emptiestFirst
+	best           emptiestFirst
+	skipped, order []ranked
 }
 
 // Try moves the pods of the nodes that are not kept as the scheduler would, largest first and
@@ -75,7 +75,7 @@ func (p *Packing) Available(kept []bool) []int64 {
 
 func (p *Packing) timesFitting(s, node int) int64 {
 	slot := &p.slots[s]
-	if !slot.allowed[p.kindOf[node]] || p.trial.barred[s*len(p.kindOf)+node] {
+	if !slot.allowed[node] || p.trial.barred[s*len(p.weights)+node] {
 		return 0
 	}
 	times := int64(math.MaxInt32)
@@ -99,7 +99,7 @@ func (p *Packing) take(node int, need []int64, times int64, bars []int) {
 		room[d] -= amount * times
 	}
 	for _, s := range bars {
-		p.trial.barred[s*len(p.kindOf)+node] = true
+		p.trial.barred[s*len(p.weights)+node] = true
 	}
 }
 

@@ -3,9 +3,7 @@ package inventory
 import (
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/bufferkeeper/buffer-keeper/policy"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 )
 
 // State says whether a node's room counts.
@@ -22,87 +20,60 @@ const (
 // Member is a node in a group, with its state and its pods.
 type Member struct {
 	*Node
+	*Load
 	State State
 	// Shape is the node as it is if it is ready, and else as it is expected to become.
 	Shape Shape
 	// UnknownGPUs is true for a starting node that has a GPU sign and nothing that tells how many.
 	UnknownGPUs bool
 
-	// Pods are the node's demand, in no order, and Demand is their sum.
-	Pods   []*Pod
-	Demand Resources
-	// Mounting are its DaemonSet and mirror pods that have volumes, which take attachments too.
-	Mounting []*Pod
-	// SettledDemand leaves out the pods that are not Settled.
-	SettledDemand Resources
-
-	// Utilization is by Cluster Autoscaler's formula.
+	// Stays is why its autoscaler keeps it anyway, and Utilization is by that autoscaler's formula.
+	Stays       autoscaler.Reasons
 	Utilization float64
-	// Busy nodes are above its threshold. Undrainable ones have a pod that it will not evict.
-	Busy, Undrainable bool
 
-	settledBy, gpuSettled time.Time
-	counted, daemons      Resources // As Cluster Autoscaler sums them.
-	claimsDevices         bool
+	settling *settling
+}
+
+// settling is the latest creation times of pods that may cause an order.
+type settling struct {
+	plain, withGPUs time.Time
 }
 
 // Settled is true for a pod that is old enough to cause an order.
 func (m *Member) Settled(pod *Pod) bool {
+	if m.settling == nil {
+		return false
+	}
 	if pod.Requests.GPUCount() > 0 {
-		return !pod.Created.After(m.gpuSettled)
+		return !pod.Created.After(m.settling.withGPUs)
 	}
-	return !pod.Created.After(m.settledBy)
+	return !pod.Created.After(m.settling.plain)
 }
 
-// MissingGPULabel is the node's, at its expected size. A pointer receiver would take it from plain Members.
-func (m Member) MissingGPULabel() string { return m.missingGPULabel(m.Shape.Allocatable) }
-
-func (m *Member) add(pod *Pod, isDemand, expendable bool) {
-	switch {
-	case isDemand:
-		m.Pods = append(m.Pods, pod)
-		m.Demand.add(&pod.Requests)
+// SettledDemand returns the pods of the demand that are Settled, and their sum.
+func (m *Member) SettledDemand() (pods []*Pod, sum Resources) {
+	if len(m.Pods) == 0 || !m.youngest.After(m.settling.plain) && !m.youngest.After(m.settling.withGPUs) {
+		return m.Pods, m.Demand
+	}
+	for _, pod := range m.Pods {
 		if m.Settled(pod) {
-			m.SettledDemand.add(&pod.Requests)
-		}
-	case pod.daemon || pod.mirror:
-		m.Shape.Overhead.add(&pod.Requests)
-		m.Shape.HostPorts = append(m.Shape.HostPorts, pod.HostPorts()...)
-		if claims, inTree := pod.Volumes(); len(claims)+len(inTree) > 0 {
-			m.Mounting = append(m.Mounting, pod)
+			pods = append(pods, pod)
+			sum.add(&pod.Requests)
 		}
 	}
-	if expendable {
-		return
-	}
-	m.counted.add(&pod.Requests)
-	if pod.daemon {
-		m.daemons.add(&pod.Requests)
-	}
-	m.Undrainable = m.Undrainable || pod.blocksDrain
-	m.claimsDevices = m.claimsDevices || pod.claimsDevices
+	return pods, sum
 }
 
-// judgeLoad errs towards "not busy": that costs a hold, while the other error costs the buffer.
-func (m *Member) judgeLoad(autoscaler policy.Autoscaler, threshold, gpuThreshold float64) {
-	share := func(name corev1.ResourceName) float64 {
-		requested, allocatable := m.counted.Get(name), m.Allocatable.Get(name)
-		if autoscaler.IgnoreDaemonSetsUtilization {
-			requested, allocatable = requested-m.daemons.Get(name), allocatable-m.daemons.Get(name)
-		}
-		if allocatable <= 0 {
-			return 0
-		}
-		return float64(requested) / float64(allocatable)
-	}
-	switch gpu, hasGPU := m.Allocatable.autoscalerGPU(); {
-	case hasGPU:
-		m.Utilization, threshold = share(gpu), gpuThreshold
-	case m.Allocatable.GPUCount() > 0 || m.gpuSign:
-		// Split GPUs and claimed devices count as zero for it, or in a way that we cannot see.
-	default:
-		m.Utilization = max(share(corev1.ResourceCPU), share(corev1.ResourceMemory))
-	}
-	m.Busy = m.State == Ready && threshold < 1 && m.Utilization > threshold &&
-		!m.claimsDevices && !m.hasTaint(taintPatterns{deletionCandidateTaint})
+// askAutoscaler sets Stays and Utilization.
+func (m *Member) askAutoscaler(settings autoscaler.Settings) {
+	m.Utilization, m.Stays = m.Autoscaler.Judge(autoscaler.Node{
+		InService:     m.State == Ready,
+		Taints:        m.Taints,
+		Allocatable:   &m.Allocatable,
+		Requested:     &m.requested,
+		ByDaemonSets:  &m.byDaemonSets,
+		MayHaveGPUs:   m.gpuSign || m.Allocatable.GPUCount() > 0,
+		ClaimsDevices: m.ClaimsDevices,
+		OfPods:        m.pins,
+	}, settings)
 }

@@ -1,8 +1,6 @@
 package inventory
 
 import (
-	"slices"
-	"strings"
 	"sync"
 	"time"
 	"unique"
@@ -12,28 +10,32 @@ import (
 	"k8s.io/component-helpers/resource"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/storage/ephemeral"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/known"
 )
+
+// PlaceholderLabel marks the pods that ask for new nodes.
+const PlaceholderLabel = "bufferkeeper.io/placeholder"
 
 // Pod is what the decision needs of a pod, in a few hundred bytes. Treat it as read-only.
 type Pod struct {
 	Name    string
 	Created time.Time
-	// Every pass reads the fields from Created to Placement, so they lie together.
-	priority       int32
-	daemon, mirror bool
-	placeholder    bool
-	ending         bool
-	gated          bool
-	blocksDrain    bool
-	claimsDevices  bool
-	node           unique.Handle[string]
 	// Requests are the scheduler's, and include 1 of the resource "pods".
 	Requests  Resources
 	Placement Placement
 
-	namespace unique.Handle[string]
-	labels    labelList
-	rare      *rareFields
+	namespace, node unique.Handle[string]
+	labels          labelList
+	rare            *rareFields
+	priority        int32
+	pins            autoscaler.Reasons
+	daemon, mirror  bool
+	placeholder     bool
+	ending          bool
+	gated           bool
+	claimsDevices   bool
 }
 
 type rareFields struct {
@@ -44,10 +46,7 @@ type rareFields struct {
 
 // NewPod keeps little of pod alive.
 func NewPod(pod *corev1.Pod) *Pod {
-	controller := ""
-	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-		controller = owner.Kind
-	}
+	owner := metav1.GetControllerOfNoCopy(pod)
 	p := &Pod{
 		Name:          pod.Name,
 		Created:       pod.CreationTimestamp.Time,
@@ -57,7 +56,7 @@ func NewPod(pod *corev1.Pod) *Pod {
 		labels:        newLabelList(pod.Labels),
 		rare:          newRareFields(pod),
 		priority:      scheduling.PodPriority(pod),
-		daemon:        controller == "DaemonSet" || pod.Annotations[daemonSetPodAnnotation] == "true",
+		daemon:        owner != nil && owner.Kind == "DaemonSet" || known.PassesForDaemonSetPod(pod),
 		mirror:        metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey),
 		placeholder:   metav1.HasLabel(pod.ObjectMeta, PlaceholderLabel),
 		ending:        pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
@@ -67,7 +66,7 @@ func NewPod(pod *corev1.Pod) *Pod {
 	// The others never move, and each has an affinity of its own.
 	if !p.daemon && !p.mirror && !p.placeholder {
 		p.Placement = newPlacement(&pod.Spec)
-		p.blocksDrain = blocksDrain(pod, controller)
+		p.pins = known.ReadPod(pod)
 	}
 	return p
 }
@@ -117,24 +116,6 @@ func newRareFields(pod *corev1.Pod) *rareFields {
 		return nil
 	}
 	return new(rare)
-}
-
-// blocksDrain follows Cluster Autoscaler's default rules for pods that it will not evict.
-func blocksDrain(pod *corev1.Pod, controller string) bool {
-	switch pod.Annotations[SafeToEvictAnnotation] {
-	case "true":
-		return false
-	case "false", "on-completion":
-		return true
-	}
-	if !slices.Contains([]string{"ReplicaSet", "StatefulSet", "Job", "ReplicationController"}, controller) {
-		return true
-	}
-	evictable := strings.Split(pod.Annotations[evictableVolumesAnnotation], ",")
-	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
-		local := v.HostPath != nil || v.EmptyDir != nil && v.EmptyDir.Medium != corev1.StorageMediumMemory
-		return local && !slices.Contains(evictable, v.Name)
-	})
 }
 
 // Namespace returns the pod's namespace.

@@ -173,18 +173,10 @@ func (r Resources) GPUCount() (count int64) {
 	return count
 }
 
-// autoscalerGPU returns the kind of GPU that Cluster Autoscaler would go by, if there is one.
-func (r Resources) autoscalerGPU() (corev1.ResourceName, bool) {
-	for _, name := range autoscalerGPUs {
-		if r.Get(name) > 0 {
-			return name, true
-		}
-	}
-	return "", false
-}
+var wholeGPUs = []corev1.ResourceName{"nvidia.com/gpu", "habana.ai/gaudi", "gpu.intel.com/xe", "amd.com/gpu", "microsoft.com/directx"}
 
 func isGPU(name corev1.ResourceName) bool {
-	return slices.Contains(autoscalerGPUs, name) || name == "nvidia.com/gpu.shared" || strings.HasPrefix(string(name), "nvidia.com/mig-")
+	return slices.Contains(wholeGPUs, name) || name == "nvidia.com/gpu.shared" || strings.HasPrefix(string(name), "nvidia.com/mig-")
 }
 
 // List returns the amounts as quantities.

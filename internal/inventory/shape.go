@@ -30,26 +30,28 @@ func (s *Shape) Usable() Resources {
 // compareSize puts GPUs first. Among nodes of one size it prefers the one with no taint of
 // its own, and then the oldest, so that the answer changes seldom.
 func compareSize(a, b *Member) int {
-	by := func(size func(Resources) int64) int {
-		return cmp.Compare(size(a.Shape.Allocatable), size(b.Shape.Allocatable))
-	}
-	repelling := func(m *Member) (count int) {
-		for _, taint := range m.Shape.Taints {
-			if repels(taint) {
-				count++
-			}
-		}
-		return count
-	}
-	return cmp.Or(
-		by(Resources.GPUCount),
-		by(func(r Resources) int64 { return r.Get(corev1.ResourceCPU) }),
-		by(func(r Resources) int64 { return r.Get(corev1.ResourceMemory) >> 30 }), // Twins differ by kilobytes.
-		cmp.Compare(repelling(b), repelling(a)),
-		by(func(r Resources) int64 { return r.Get(corev1.ResourceMemory) }),
+	sizeA, sizeB := &a.Shape.Allocatable, &b.Shape.Allocatable
+	memoryA, memoryB := sizeA.Get(corev1.ResourceMemory), sizeB.Get(corev1.ResourceMemory)
+	if order := cmp.Or(
+		cmp.Compare(sizeA.GPUCount(), sizeB.GPUCount()),
+		cmp.Compare(sizeA.Get(corev1.ResourceCPU), sizeB.Get(corev1.ResourceCPU)),
+		cmp.Compare(memoryA>>30, memoryB>>30), // Twins differ by kilobytes.
+		cmp.Compare(countHard(b.Shape.Taints), countHard(a.Shape.Taints)),
+		cmp.Compare(memoryA, memoryB),
 		b.Created.Compare(a.Created),
-		cmp.Compare(b.Name, a.Name),
-	)
+	); order != 0 {
+		return order
+	}
+	return cmp.Compare(b.Name, a.Name)
+}
+
+func countHard(taints []corev1.Taint) (count int) {
+	for _, taint := range taints {
+		if IsHard(taint) {
+			count++
+		}
+	}
+	return count
 }
 
 // shapeOf returns what another node like m would be.
@@ -105,7 +107,10 @@ func templateOf(settings policy.Settings) policy.NodeTemplate {
 }
 
 func (s *survey) newNode(pool *pool, group *Group) *Shape {
-	model := cmp.Or(s.largestReady(group.Members), group.Seen)
+	model := group.Seen
+	if len(group.Members) < len(pool.members) {
+		model = cmp.Or(s.largestReady(group.Members), model)
+	}
 	if model == nil {
 		model = cmp.Or(s.largest(pool.members), &Shape{})
 	}

@@ -2,10 +2,7 @@ package inventory
 
 import (
 	"cmp"
-	"slices"
 	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 // siblings is what the Ready nodes of one instance type in a pool show.
@@ -20,8 +17,6 @@ func (s *survey) judgeStates(pool *pool) {
 	isYoung := func(m *Member) bool { return s.now.Sub(m.Created) < pool.settings.NodeStartupTimeout.Duration }
 	byType := map[string]siblings{}
 	for _, m := range pool.members {
-		slices.SortFunc(m.Shape.HostPorts, comparePorts)
-		m.Shape.Allocatable, m.Shape.Labels, m.Shape.Taints = m.Allocatable, m.Labels, m.Taints
 		if kind := byType[m.InstanceType()]; m.ready {
 			if kind.largest == nil || compareSize(m, kind.largest) > 0 {
 				kind.largest = m
@@ -35,8 +30,6 @@ func (s *survey) judgeStates(pool *pool) {
 		byType[instanceType] = kind
 	}
 
-	threshold, _ := s.policy.Autoscaler.UtilizationThreshold.Rat().Float64()
-	gpuThreshold, _ := s.policy.Autoscaler.GPUUtilizationThreshold.Rat().Float64()
 	template := NewResources(templateOf(pool.settings).Allocatable)
 	for _, m := range pool.members {
 		kind, young := byType[m.InstanceType()], isYoung(m)
@@ -47,9 +40,9 @@ func (s *survey) judgeStates(pool *pool) {
 			young && lacksExtended(m.Allocatable, template)
 
 		switch {
-		case m.deleting || m.hasTaint(s.leaving) || m.cordoned && !young:
+		case m.deleting || m.hasTaint(s.passing.Leaving) || m.cordoned && !young:
 			m.State = Leaving
-		case m.ready && !m.cordoned && !m.hasTaint(s.startup) && !lacksDevices:
+		case m.ready && !m.cordoned && !m.hasTaint(s.passing.Startup) && !lacksDevices:
 			m.State = Ready
 		case young:
 			m.State = Starting
@@ -59,7 +52,7 @@ func (s *survey) judgeStates(pool *pool) {
 		if m.State != Ready {
 			s.expect(m, expected, model, pool)
 		}
-		m.judgeLoad(s.policy.Autoscaler, threshold, gpuThreshold)
+		m.askAutoscaler(s.flags)
 	}
 }
 
@@ -96,19 +89,4 @@ func (s *survey) expect(m *Member, size Resources, model *Shape, pool *pool) {
 	if m.Shape.HostPorts == nil {
 		m.Shape.HostPorts = model.HostPorts
 	}
-}
-
-// lastingTaints are those that the group's next node will have too.
-func (s *survey) lastingTaints(node *Node) []corev1.Taint {
-	var lasting []corev1.Taint
-	for _, taint := range node.Taints {
-		if repels(taint) && !s.startup.match(taint) && !s.leaving.match(taint) && !conditionTaints.match(taint) {
-			lasting = append(lasting, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
-		}
-	}
-	return lasting
-}
-
-func comparePorts(a, b corev1.ContainerPort) int {
-	return cmp.Or(cmp.Compare(a.HostPort, b.HostPort), cmp.Compare(a.Protocol, b.Protocol), cmp.Compare(a.HostIP, b.HostIP))
 }

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"sync"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/known"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -20,8 +21,8 @@ type Cluster struct {
 	Groups []*Group
 	// Ungrouped nodes could be in a group but match none. Excluded ones are virtual or of the control plane.
 	Ungrouped, Excluded []*Node
-	// PendingGPUPods wait for a node, oldest first.
-	PendingGPUPods []*Pod
+	// Pending pods could make an autoscaler add a node. PendingDemand are those that will be demand, oldest first.
+	Pending, PendingDemand []*Pod
 	// Placeholders are of every namespace and phase, in no order.
 	Placeholders []*Pod
 }
@@ -39,87 +40,109 @@ type Group struct {
 	Seen *Shape
 	// Selector picks the group's nodes by label. It is nil if no label does.
 	Selector map[string]string
+	// Autoscaler would add the group's next node.
+	Autoscaler autoscaler.Autoscaler
 }
 
 type survey struct {
-	policy           *policy.Policy
-	now              time.Time
-	startup, leaving taintPatterns
-	ignored          labels.Selector
-	pools            map[string]*pool
+	policy *policy.Policy
+	now    time.Time
+	flags  autoscaler.Settings
+	// passing are the taints that come and go.
+	passing autoscaler.Taints
+	pools   map[string]*pool
 }
 
 // pool is a group before it is split by zone.
 type pool struct {
-	name       string
-	settings   policy.Settings
-	selector   map[string]string
-	members    []*Member
-	remembered *Shape
+	name     string
+	settings policy.Settings
+	selector map[string]string
+	// selectorFrom names the node whose label the selector is, unless the policy gives it.
+	selectorFrom string
+	members      []*Member
+	remembered   *Shape
+	settling     settling
 }
 
 // Survey groups nodes as the policy says, gives each its state at the time now, and sums its
 // pods. Remembered holds an earlier Group.Seen by pool. The order of nodes and pods does not matter.
-func Survey(nodes []*Node, pods []*Pod, p *policy.Policy, remembered map[string]*Shape, now time.Time) *Cluster {
+func Survey(nodes []*Node, pods Pods, p *policy.Policy, remembered map[string]*Shape, now time.Time) *Cluster {
 	s := survey{
 		policy:  p,
 		now:     now,
-		startup: slices.Concat(startupTaints, p.StartupTaints),
-		leaving: slices.Concat(leavingTaints, p.LeavingTaints),
+		flags:   flagsOf(p.Autoscaler),
+		passing: BuiltInTaints.Plus(autoscaler.Taints{Startup: p.StartupTaints, Leaving: p.LeavingTaints}),
 		pools:   map[string]*pool{},
-	}
-	if p.IgnorePods != nil {
-		s.ignored, _ = metav1.LabelSelectorAsSelector(p.IgnorePods) // The policy is validated.
 	}
 	for _, entry := range p.Groups {
 		s.pool(entry.Name).selector = entry.NodeSelector
 	}
 
-	cluster := &Cluster{}
-	nodes = slices.SortedFunc(slices.Values(nodes), func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) })
-	members := make([]*Member, len(nodes))
-	var enrolling sync.WaitGroup
-	enrolling.Go(func() {
-		for i, node := range nodes {
-			members[i] = s.enrol(node, cluster)
+	cluster, rules := &Cluster{}, newDemandRules(p)
+	members := make([]Member, len(nodes))
+	for i, node := range nodes {
+		if pool := s.place(node, cluster); pool != nil {
+			load := pods.bins[node.Name].load(rules)
+			members[i] = Member{Node: node, Load: load, settling: &pool.settling, Shape: Shape{
+				Allocatable: node.Allocatable, Overhead: load.overhead, HostPorts: load.hostPorts, Labels: node.Labels, Taints: node.Taints,
+			}}
+			pool.members = append(pool.members, &members[i])
 		}
-	})
-	podsOn, unbound := sortByNode(pods, nodes)
-	enrolling.Wait()
-	s.addPods(members, podsOn, cluster)
-	s.addUnbound(unbound, cluster)
-
-	cluster.Groups = s.groups(remembered)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.pools)) {
+		pool := s.pools[name]
+		slices.SortFunc(pool.members, func(a, b *Member) int { return byName(a.Node, b.Node) })
+		pool.remembered = remembered[name]
+		s.judgeStates(pool)
+		cluster.Groups = append(cluster.Groups, s.groupsOf(pool)...)
+	}
+	slices.SortStableFunc(cluster.Groups, func(a, b *Group) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(cluster.Ungrouped, byName)
+	slices.SortFunc(cluster.Excluded, byName)
+	cluster.addUnsummed(pods, rules)
 	return cluster
 }
 
-// groups judges the pools side by side, as each touches only its own members.
-func (s *survey) groups(remembered map[string]*Shape) []*Group {
-	byPool := make([][]*Group, len(s.pools))
-	var judging sync.WaitGroup
-	for i, name := range slices.Sorted(maps.Keys(s.pools)) {
-		judging.Go(func() {
-			pool := s.pools[name]
-			pool.remembered = remembered[name]
-			s.judgeStates(pool)
-			byPool[i] = s.groupsOf(pool)
-		})
+func byName(a, b *Node) int { return strings.Compare(a.Name, b.Name) }
+
+func flagsOf(mirrored policy.Autoscaler) autoscaler.Settings {
+	flags := autoscaler.Settings{IgnoreDaemonSetsUtilization: mirrored.IgnoreDaemonSetsUtilization}
+	flags.UtilizationThreshold, _ = mirrored.UtilizationThreshold.Rat().Float64()
+	flags.GPUUtilizationThreshold, _ = mirrored.GPUUtilizationThreshold.Rat().Float64()
+	return flags
+}
+
+// addUnsummed finds the pods that are in no member's sums: placeholders and pending ones.
+func (c *Cluster) addUnsummed(pods Pods, rules *demandRules) {
+	for _, b := range pods.bins {
+		c.Placeholders = append(c.Placeholders, b.load(rules).placeholders...)
 	}
-	judging.Wait()
-	groups := slices.Concat(byPool...)
-	slices.SortStableFunc(groups, func(a, b *Group) int { return cmp.Compare(a.Name, b.Name) })
-	return groups
+	for _, pod := range cmp.Or(pods.bins[""], &bin{}).pods {
+		if pod.placeholder || pod.ending || pod.gated || pod.daemon || pod.mirror || rules.isExpendable(pod) {
+			continue
+		}
+		if c.Pending = append(c.Pending, pod); rules.isDemand(pod) {
+			c.PendingDemand = append(c.PendingDemand, pod)
+		}
+	}
+	slices.SortFunc(c.PendingDemand, func(a, b *Pod) int {
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Namespace(), b.Namespace()), cmp.Compare(a.Name, b.Name))
+	})
 }
 
 func (s *survey) pool(name string) *pool {
 	if s.pools[name] == nil {
-		s.pools[name] = &pool{name: name, settings: s.policy.SettingsAt(name, s.now)}
+		settings := s.policy.SettingsAt(name, s.now)
+		s.pools[name] = &pool{name: name, settings: settings, settling: settling{
+			plain: s.now.Add(-settings.NewPodScaleUpDelay.Duration), withGPUs: s.now.Add(-settings.NewGPUPodScaleUpDelay.Duration),
+		}}
 	}
 	return s.pools[name]
 }
 
-// enrol returns nil for a node that is in no group.
-func (s *survey) enrol(node *Node, cluster *Cluster) *Member {
+// place returns a node's pool, or adds the node to those that the cluster has in none.
+func (s *survey) place(node *Node, cluster *Cluster) *pool {
 	if node.virtual || s.isTaintedControlPlane(node) {
 		cluster.Excluded = append(cluster.Excluded, node)
 		return nil
@@ -127,20 +150,13 @@ func (s *survey) enrol(node *Node, cluster *Cluster) *Member {
 	pool := s.poolOf(node)
 	if pool == nil {
 		cluster.Ungrouped = append(cluster.Ungrouped, node)
-		return nil
 	}
-	member := &Member{
-		Node:       node,
-		settledBy:  s.now.Add(-pool.settings.NewPodScaleUpDelay.Duration),
-		gpuSettled: s.now.Add(-pool.settings.NewGPUPodScaleUpDelay.Duration),
-	}
-	pool.members = append(pool.members, member)
-	return member
+	return pool
 }
 
 func (s *survey) isTaintedControlPlane(node *Node) bool {
 	return slices.ContainsFunc(node.Taints, func(taint corev1.Taint) bool {
-		return repels(taint) && slices.Contains(controlPlaneRoles, taint.Key)
+		return IsHard(taint) && slices.Contains(controlPlaneRoles, taint.Key)
 	}) || node.controlPlane && len(s.lastingTaints(node)) > 0
 }
 
@@ -162,8 +178,9 @@ func (s *survey) poolOf(node *Node) *pool {
 			return nil // The name is taken by a selector that turned this node down.
 		}
 		pool := s.pool(name)
-		if pool.selector == nil && key.Label != "" {
-			pool.selector = map[string]string{key.Label: name}
+		// Where nodes differ in their key, the first by name decides.
+		if key.Label != "" && (pool.selector == nil || node.Name < pool.selectorFrom) {
+			pool.selector, pool.selectorFrom = map[string]string{key.Label: name}, node.Name
 		}
 		return pool
 	}
@@ -173,21 +190,17 @@ func (s *survey) poolOf(node *Node) *pool {
 // groupsOf splits a pool by zone, if the policy says so. Nodes with no zone keep the pool's name.
 func (s *survey) groupsOf(pool *pool) []*Group {
 	zones := map[string][]*Member{}
-	perZone := *pool.settings.PerZone
-	if perZone {
+	if *pool.settings.PerZone {
 		for _, zone := range pool.settings.Zones {
 			zones[zone] = nil
 		}
-	}
-	for _, member := range pool.members {
-		zone := ""
-		if perZone {
-			_, zone = member.zone()
+		for _, member := range pool.members {
+			_, zone := member.zone()
+			zones[zone] = append(zones[zone], member)
 		}
-		zones[zone] = append(zones[zone], member)
 	}
 	if len(zones) == 0 {
-		zones[""] = nil
+		zones[""] = pool.members
 	}
 
 	seen := cmp.Or(s.largestReady(pool.members), pool.remembered)
@@ -199,7 +212,24 @@ func (s *survey) groupsOf(pool *pool) []*Group {
 		}
 		group.Selector = s.selectorOf(pool, group)
 		group.NewNode = s.newNode(pool, group)
+		group.Autoscaler = autoscalerOf(group)
 		groups = append(groups, group)
 	}
 	return groups
+}
+
+// autoscalerOf goes by the next node's labels where a group has no node. Of mixed ones it prefers one that is supported.
+func autoscalerOf(group *Group) autoscaler.Autoscaler {
+	for _, m := range group.Members {
+		if m.Autoscaler.Traits().Unsupported == "" {
+			return m.Autoscaler
+		}
+	}
+	switch {
+	case len(group.Members) > 0:
+		return group.Members[0].Autoscaler
+	case group.NewNode != nil:
+		return known.Of(group.NewNode.Labels)
+	}
+	return known.Of(group.Selector)
 }

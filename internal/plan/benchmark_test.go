@@ -27,9 +27,32 @@ type fleet struct {
 	maxPods int
 	// unique gives every pod requests of its own, as a vertical autoscaler does.
 	unique bool
+	// byHostname makes a pod on every other node select that node, and one on the rest avoid its neighbour.
+	byHostname bool
 }
 
-func (f fleet) input(b *testing.B) plan.Input {
+// running is a fleet whose pods change between passes.
+type running struct {
+	in    plan.Input
+	index inventory.PodIndex
+	pods  []*inventory.Pod
+	dice
+}
+
+// pass replaces 100 pods, and decides.
+func (r *running) pass() {
+	for range 100 {
+		at := r.IntN(len(r.pods))
+		changed := new(*r.pods[at])
+		r.index.Replace(r.pods[at], changed)
+		r.pods[at] = changed
+	}
+	r.in.Pods = r.index.Snapshot()
+	plan.Decide(r.in)
+}
+
+func (f fleet) start(b *testing.B) *running {
+	var pods []*inventory.Pod
 	d := newDice(1)
 	in := (&cluster{policy: "defaults: {" + f.settings + "}"}).input(b)
 	size := Size("cpu=32 memory=128Gi")
@@ -44,13 +67,16 @@ func (f fleet) input(b *testing.B) plan.Input {
 		}
 		in.Nodes = append(in.Nodes, inventory.NewNode(node))
 		for p := range podsPerNode {
-			in.Pods = append(in.Pods, inventory.NewPod(f.pod(d, node, p)))
+			pods = append(pods, inventory.NewPod(f.pod(d, node, p)))
 		}
 	}
-	// As from a cache that is a map: in no order, also in memory.
-	d.Shuffle(len(in.Pods), func(i, j int) { in.Pods[i], in.Pods[j] = in.Pods[j], in.Pods[i] })
+	r := &running{in: in, pods: pods, dice: d}
+	for _, pod := range pods {
+		r.index.Replace(nil, pod)
+	}
+	r.pass()
 	runtime.GC()
-	return in
+	return r
 }
 
 // pod belongs to one of three DaemonSets or 2,000 workloads.
@@ -65,14 +91,18 @@ func (f fleet) pod(d dice, node *corev1.Node, index int) *corev1.Pod {
 	}
 	pod := Pod(node.Name, fmt.Sprintf("cpu=%dm memory=%dMi", cpu, memory),
 		PodLabel("app", fmt.Sprint("app-", app)), PodLabel("pod-template-hash", fmt.Sprint(app)), PodLabel("team", fmt.Sprint(app%40)))
-	if app%10 == 0 {
+	if hostname := node.Labels[corev1.LabelHostname]; f.byHostname && index == 3 && app%2 == 0 {
+		Selecting(corev1.LabelHostname, hostname)(pod)
+	} else if f.byHostname && index == 3 {
+		Avoiding(corev1.LabelHostname, fmt.Sprintf("ip-10-0-%d-%d.eu-west-1.compute.internal", d.IntN(f.nodes)/250, d.IntN(250)))(pod)
+	} else if app%10 == 0 {
 		Selecting(corev1.LabelTopologyZone, node.Labels[corev1.LabelTopologyZone])(pod)
 	}
 	return pod
 }
 
 func (f fleet) measure(b *testing.B) {
-	in := f.input(b)
+	in := f.start(b)
 	b.ReportAllocs()
 	var spent time.Duration
 	for b.Loop() {
@@ -82,7 +112,7 @@ func (f fleet) measure(b *testing.B) {
 }
 
 // cpuTimeOf includes the garbage collector, and leaves out the time that other programs take.
-func cpuTimeOf(b *testing.B, in plan.Input) time.Duration {
+func cpuTimeOf(b *testing.B, r *running) time.Duration {
 	used := func() time.Duration {
 		var usage syscall.Rusage
 		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
@@ -91,7 +121,7 @@ func cpuTimeOf(b *testing.B, in plan.Input) time.Duration {
 		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
 	before := used()
-	plan.Decide(in)
+	r.pass()
 	return used() - before
 }
 
@@ -105,16 +135,42 @@ func BenchmarkDecide(b *testing.B) {
 	}
 }
 
-// BenchmarkGrowth takes turns between two sizes, so that both meet the same noise. Linear is 5.
+// BenchmarkGrowth takes turns between two sizes, so that both meet the same noise. Linear is 10.
 func BenchmarkGrowth(b *testing.B) {
-	inputs := []plan.Input{fleet{nodes: 1000, groups: 1, settings: aTenth}.input(b), fleet{nodes: 5000, groups: 1, settings: aTenth}.input(b)}
-	var spent [2]time.Duration
-	for b.Loop() {
-		for i, in := range inputs {
-			spent[i] += cpuTimeOf(b, in)
+	for name, start := range map[string]func(b *testing.B, nodes int) *running{
+		"ratio": func(b *testing.B, nodes int) *running {
+			return fleet{nodes: nodes, groups: 1, settings: aTenth}.start(b)
+		},
+		"slots-and-hostnames": func(b *testing.B, nodes int) *running {
+			return fleet{nodes: nodes, groups: 1, settings: slotsOf("4", 5), byHostname: true}.start(b)
+		},
+		"pending-gpu-pods": pendingGPUPods,
+	} {
+		b.Run(name, func(b *testing.B) {
+			sizes := []*running{start(b, 300), start(b, 3000)}
+			var spent [2]time.Duration
+			for b.Loop() {
+				for i, r := range sizes {
+					spent[i] += cpuTimeOf(b, r)
+				}
+			}
+			b.ReportMetric(spent[1].Seconds()*1000/float64(b.N), "cpu-ms/3000-nodes")
+			b.ReportMetric(float64(spent[1])/float64(spent[0]), "3000/300-nodes")
+		})
+	}
+}
+
+// pendingGPUPods has two pods for each starting node, each with a toleration of its own.
+func pendingGPUPods(b *testing.B, nodes int) *running {
+	r := &running{dice: newDice(1), in: (&cluster{policy: "defaults: {nodeTemplate: {allocatable: {nvidia.com/gpu: 3}}, " + aTenth + "}"}).input(b)}
+	for i := range nodes {
+		r.in.Nodes = append(r.in.Nodes, inventory.NewNode(Node(fmt.Sprint("node-", i), Young)))
+		for gpus := range 2 {
+			r.pods = append(r.pods, inventory.NewPod(Pod("", fmt.Sprint("nvidia.com/gpu=", gpus+1), Tolerating(fmt.Sprint("job-", i, "-", gpus)))))
+			r.index.Replace(nil, r.pods[len(r.pods)-1])
 		}
 	}
-	b.ReportMetric(float64(spent[1])/float64(spent[0]), "5000/1000-nodes")
+	return r
 }
 
 func twentySlots(replicas int) string {
@@ -144,7 +200,7 @@ func BenchmarkRecords(b *testing.B) {
 	}
 	for b.Loop() {
 		before := liveBytes()
-		in := fleet{nodes: 5000, groups: 50}.input(b)
+		in := fleet{nodes: 5000, groups: 50}.start(b)
 		b.ReportMetric((liveBytes()-before)/(1<<20), "live-MiB")
 		runtime.KeepAlive(in)
 	}

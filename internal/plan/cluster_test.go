@@ -37,7 +37,7 @@ func (c *cluster) input(t testing.TB) plan.Input {
 	t.Helper()
 	in := c.rest
 	in.Time, in.Namespace, in.Policy = c.now(), namespace, Policy(t, c.policy)
-	in.Nodes, in.Pods = Records(c.nodes, inventory.NewNode), Records(c.pods, inventory.NewPod)
+	in.Nodes, in.Pods = Records(c.nodes, inventory.NewNode), inventory.NewPods(Records(c.pods, inventory.NewPod))
 	return in
 }
 

@@ -33,10 +33,10 @@ func constantsOf(t *testing.T, file, typeName string) []string {
 
 func TestTheDocsListEveryTypedWord(t *testing.T) {
 	for _, tc := range []struct{ page, heading, file, typeName string }{
-		{"decision.md", "Node reasons", "plan.go", "Reason"},
-		{"decision.md", "Group results", "plan.go", "Result"},
-		{"decision.md", "Warnings", "plan.go", "WarningReason"},
-		{"slots.md", "CapacityBuffers", "buffers.go", "BufferReason"},
+		{"decision.md", "Node reasons", "keep/reason.go", "Reason"},
+		{"decision.md", "Group results", "verdict/verdict.go", "Result"},
+		{"decision.md", "Warnings", "warning/warning.go", "Reason"},
+		{"slots.md", "CapacityBuffers", "targets/buffers.go", "BufferReason"},
 	} {
 		_, section, _ := strings.Cut(read(t, "../../docs/"+tc.page), "\n## "+tc.heading+"\n")
 		section, _, _ = strings.Cut(section, "\n## ")
@@ -60,8 +60,8 @@ func TestTheDocsNameTheWarningsOfOtherPackages(t *testing.T) {
 }
 
 func TestTheListsOfWordsAreWhole(t *testing.T) {
-	expect(t, "Results", fmt.Sprint(slices.Sorted(slices.Values(plan.Results))), fmt.Sprint(constantsOf(t, "plan.go", "Result")))
-	expect(t, "OrderOutcomes", fmt.Sprint(slices.Sorted(slices.Values(plan.OrderOutcomes))), fmt.Sprint(constantsOf(t, "order.go", "OrderOutcome")))
+	expect(t, "Results", fmt.Sprint(slices.Sorted(slices.Values(plan.Results))), fmt.Sprint(constantsOf(t, "verdict/verdict.go", "Result")))
+	expect(t, "OrderOutcomes", fmt.Sprint(slices.Sorted(slices.Values(plan.OrderOutcomes))), fmt.Sprint(constantsOf(t, "orders/outcome.go", "Outcome")))
 }
 
 func TestThePoliciesInTheDocsAreValid(t *testing.T) {

@@ -126,7 +126,6 @@ func TestAwaitedGPUNodes(t *testing.T) {
 	wants := func(count string, changes ...PodChange) *corev1.Pod {
 		return Pod("", gpu+"="+count, append(changes, Tolerating(gpu))...)
 	}
-	gated := func(p *corev1.Pod) { p.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "quota"}} }
 	runGroupCases(t, []groupCase{
 		{name: "pods share a node of known size", result: plan.Holding, hold: "a b", reasons: "AwaitingGPU AwaitingGPU Surplus",
 			cluster: starting(sized, wants("1"), wants("1"), wants("1"))},
@@ -137,7 +136,7 @@ func TestAwaitedGPUNodes(t *testing.T) {
 		{name: "too large", result: plan.NothingNeeded, cluster: starting(sized, wants("4"))},
 		{name: "no toleration", result: plan.NothingNeeded, cluster: starting(sized, Pod("", gpu+"=1"))},
 		{name: "another selector", result: plan.NothingNeeded, cluster: starting(sized, wants("1", Selecting(PoolLabel, "other")))},
-		{name: "gated and expendable pods", result: plan.NothingNeeded, cluster: starting(sized, wants("1", gated), wants("1", Priority(-11)))},
+		{name: "gated and expendable pods", result: plan.NothingNeeded, cluster: starting(sized, wants("1", Gated), wants("1", Priority(-11)))},
 		{name: "other pending pods are no demand", result: plan.NothingNeeded, cluster: starting(sized, Pod("", "cpu=4", Tolerating(gpu)))},
 		{name: "a start-up taint is no obstacle", result: plan.Holding, hold: "a",
 			cluster: starting(sized, wants("1")).change("a", NotReady, Taint(corev1.TaintNodeNotReady))},

@@ -111,6 +111,10 @@ func TestLifeOfAnOrder(t *testing.T) {
 		{"or starts there", loaded(refilling("scaleDownBufferRatio: 0.25, perZone: true"), 8).change("a", Zone("east")), []step{
 			placed, {minute, joins("new", Zone("west"), NotReady), "WrongGroup", plan.BackingOff, 0},
 		}},
+		{"pods that it cannot be for do not delay that", loaded(refilling("scaleDownBufferRatio: 0.25, perZone: true"), 8).change("a", Zone("east")).with(
+			Pod("", "cpu=1", Gated), Pod("", "cpu=1", Priority(-11)), Pod("", "cpu=1", Daemon), Pod("", "cpu=9"), Pod("", "cpu=1", Selecting(PoolLabel, "other")),
+			Pod("", "cpu=1", func(p *corev1.Pod) { p.Status.Phase = corev1.PodFailed }),
+		), []step{placed, {minute, joins("new", Zone("west"), NotReady), "WrongGroup", plan.BackingOff, 0}}},
 		{"perhaps for a pending pod", loaded(refilling("scaleDownBufferRatio: 0.25, perZone: true"), 8).change("a", Zone("east")).with(Pod("", "cpu=1")), []step{
 			placed, {minute, joins("new", Zone("west"), NotReady), "", plan.Ordering, 1},
 		}},

@@ -7,9 +7,11 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
@@ -73,7 +75,7 @@ func TestTheFloorIsMetWheneverItCanBe(t *testing.T) {
 		for subset := 0; !met && subset < 1<<len(p.Nodes); subset++ {
 			if lacks(p, settings, func(i int) bool {
 				n := p.Nodes[i]
-				free := n.Reason == plan.Surplus || n.Held && !n.Member.Busy
+				free := n.Reason == plan.Surplus || n.Held && !n.Member.Stays.Has(autoscaler.Busy)
 				return free && subset>>i&1 == 1 || !free && n.Kept
 			}) == [2]int64{} {
 				t.Errorf("short with %s, but the nodes %b meet the floor", reasons(p), subset)
@@ -99,7 +101,7 @@ func TestNoHoldIsSpare(t *testing.T) {
 func TestNoHoldForSlotsIsSpare(t *testing.T) {
 	forRandomClusters(t, []features{{slots: true}}, func(t *testing.T, c *cluster, d dice) {
 		p := c.pass(t)
-		held := slices.DeleteFunc(slices.Clone(p.Nodes), func(n plan.Node) bool { return !n.Held || n.Member.Busy })
+		held := slices.DeleteFunc(slices.Clone(p.Nodes), func(n plan.Node) bool { return !n.Held || n.Member.Stays.Has(autoscaler.Busy) })
 		if p.Groups[0].Short || len(held) == 0 {
 			return
 		}
@@ -144,9 +146,9 @@ func TestTheOrderOfTheInputDoesNotMatter(t *testing.T) {
 	forRandomClusters(t, everyMix, func(t *testing.T, c *cluster, d dice) {
 		in := c.input(t)
 		want := summary(plan.Decide(in))
-		d.Shuffle(len(in.Nodes), reflect.Swapper(in.Nodes))
-		d.Shuffle(len(in.Pods), reflect.Swapper(in.Pods))
-		expect(t, "plan", summary(plan.Decide(in)), want)
+		d.Shuffle(len(c.nodes), reflect.Swapper(c.nodes))
+		d.Shuffle(len(c.pods), reflect.Swapper(c.pods))
+		expect(t, "plan", summary(plan.Decide(c.input(t))), want)
 	})
 }
 
@@ -156,12 +158,13 @@ func TestDecideLeavesItsInputAlone(t *testing.T) {
 		c.join("new", NotReady)
 		in := c.input(t)
 		nodes := Records(c.nodes, inventory.NewNode)
-		pods := Records(in.Pods, func(p *inventory.Pod) *inventory.Pod { return new(*p) })
-		rest := func() string { return asJSON(t, []any{in.Policy, in.State, in.Workloads[web], in.Pods}) }
+		given := slices.Collect(in.Pods.All())
+		pods := Records(given, func(p *inventory.Pod) *inventory.Pod { return new(*p) })
+		rest := func() string { return asJSON(t, []any{in.Policy, in.State, in.Workloads[web], given}) }
 		before := rest()
 		plan.Decide(in)
 		expect(t, "same nodes", reflect.DeepEqual(in.Nodes, nodes), true)
-		expect(t, "same pods", reflect.DeepEqual(in.Pods, pods), true)
+		expect(t, "same pods", reflect.DeepEqual(given, pods), true)
 		expect(t, "the rest", rest(), before)
 	})
 }
@@ -189,6 +192,52 @@ func TestTheBufferCostsNoMoreThanItsCeiling(t *testing.T) {
 		g := c.pass(t).Groups[0]
 		if most := int(*settingsOf(t, c).MaxExtraNodes); g.Extra()+g.AddNodes > most {
 			t.Errorf("%d extra nodes and %d on order, with a ceiling of %d", g.Extra(), g.AddNodes, most)
+		}
+	})
+}
+
+func TestRunningSumsEqualFreshOnes(t *testing.T) {
+	summary := func(in plan.Input) string {
+		p := plan.Decide(in)
+		return asJSON(t, []any{reasons(p), p.Groups, p.CreatePlaceholders, Records(p.Nodes, func(n plan.Node) []any {
+			_, settled := n.Member.SettledDemand()
+			return []any{n.Member.Demand, settled, n.Member.Shape, n.Member.Utilization, n.Member.Stays, len(n.Member.Pods)}
+		})})
+	}
+	forRandomClusters(t, []features{{refill: true}, {slots: true}}, func(t *testing.T, c *cluster, d dice) {
+		var index inventory.PodIndex
+		records := Records(c.pods, inventory.NewPod)
+		for _, record := range records {
+			index.Replace(nil, record)
+		}
+		policies := []string{c.policy, c.policy + "\nignorePods: {matchLabels: {app: web}}"}
+		var earlier plan.Input
+		var earlierSummary string
+		for range 6 {
+			for range d.IntN(5) {
+				at, pod := d.IntN(len(c.pods)), randomPod(d, pick(d, "", pick(d, c.nodes...).Name))
+				switch record := inventory.NewPod(pod); {
+				case d.oneIn(3):
+					index.Replace(nil, record)
+					c.pods, records = append(c.pods, pod), append(records, record)
+				case d.oneIn(2) && len(c.pods) > 1:
+					index.Replace(records[at], nil)
+					c.pods, records = slices.Delete(c.pods, at, at+1), slices.Delete(records, at, at+1)
+				default:
+					index.Replace(records[at], record)
+					c.pods[at], records[at] = pod, record
+				}
+			}
+			c.policy = pick(d, policies...)
+			c.wait(10 * time.Second)
+			in := c.input(t)
+			fresh := summary(in)
+			in.Pods = index.Snapshot()
+			expect(t, "plan from running sums", summary(in), fresh)
+			if earlierSummary != "" {
+				expect(t, "plan from an earlier snapshot", summary(earlier), earlierSummary)
+			}
+			earlier, earlierSummary = in, fresh
 		}
 	})
 }

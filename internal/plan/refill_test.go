@@ -24,6 +24,9 @@ func TestRefill(t *testing.T) {
 	lateGPU.join("b")
 	paused, partial := loaded(ratio, 8), loaded(ratio, 8)
 	paused.rest.State.Paused, partial.rest.Gaps = true, []error{errors.New("the state is damaged")}
+	emptied := loaded(refilling("spareNodes: 1"), 0).change("a", Label("karpenter.sh/nodepool", "ci"))
+	emptied.pass(t)
+	emptied.remove("a")
 	const template = "nodeTemplate: {allocatable: {cpu: 8, memory: 32Gi}}"
 
 	runGroupCases(t, []groupCase{
@@ -56,6 +59,11 @@ func TestRefill(t *testing.T) {
 		{name: "no node and no template", result: plan.OutOfReach, message: "nodeTemplate", cluster: loaded(refilling("nodeSelector: {pool: ci}, minFree: {cpu: 1}"))},
 		{name: "no node, but a template", result: plan.Ordering, add: 2, cluster: loaded(refilling("nodeSelector: {pool: ci}, spareNodes: 2, " + template))},
 		{name: "no node, and one key in groupBy", result: plan.Ordering, add: 1, cluster: loaded("groupBy: [{label: pool}]\n" + refilling("spareNodes: 1, "+template))},
+		{name: "no node, in a NodePool", result: plan.OutOfReach, message: "Karpenter",
+			cluster: loaded(refilling("nodeSelector: {karpenter.sh/nodepool: ci}, spareNodes: 1, " + template))},
+		{name: "no node, and a NodePool's label in the template", result: plan.OutOfReach, message: "Karpenter",
+			cluster: loaded(refilling("nodeSelector: {pool: ci}, spareNodes: 1, nodeTemplate: {allocatable: {cpu: 8}, labels: {karpenter.sh/nodepool: ci}}"))},
+		{name: "no node, and the last one was Karpenter's", result: plan.OutOfReach, message: "Karpenter", cluster: emptied},
 		{name: "paused", result: plan.Paused, cluster: paused},
 		{name: "a partial view", result: plan.Short, message: "partial", cluster: partial},
 	})

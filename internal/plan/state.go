@@ -3,9 +3,13 @@ package plan
 import (
 	"bytes"
 	"encoding/json"
-	"time"
+	"reflect"
+	"slices"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
+	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
 // State is what outlives the process. Its JSON is a stored format: add fields, never change them.
@@ -17,55 +21,58 @@ type State struct {
 	// NodeShapes are the last seen of the groups that the policy names.
 	NodeShapes map[string]*inventory.Shape `json:"nodeShapes,omitempty"`
 	// Workloads are the last seen of the objects that slots refer to.
-	Workloads map[string]*Workload `json:"workloads,omitempty"`
+	Workloads map[string]*targets.Workload `json:"workloads,omitempty"`
 	// BufferGroups keeps each CapacityBuffer in the group that it was given.
 	BufferGroups map[string]string `json:"bufferGroups,omitempty"`
 }
 
-// GroupState is refill's memory of one group.
+// GroupState is the memory of one group.
 type GroupState struct {
-	Order   Order   `json:"order,omitzero"`
-	Backoff Backoff `json:"backoff,omitzero"`
-	Churn   Churn   `json:"churn,omitzero"`
+	orders.Memory
 }
 
 // storedAlike compares the JSON, since a state that was read back is not deeply equal to the one written.
-func storedAlike(a, b GroupState) bool {
+func storedAlike(a, b orders.Memory) bool {
 	textA, errA := json.Marshal(a)
 	textB, errB := json.Marshal(b)
 	return errA == nil && errB == nil && bytes.Equal(textA, textB)
 }
 
-// Order is a request for nodes. It is open if Placed is set.
-type Order struct {
-	Placed time.Time `json:"placed"`
-	// Placeholders names the pods that should exist. Made counts the names given out so far.
-	Placeholders []string `json:"placeholders,omitempty"`
-	Made         int      `json:"made"`
-
-	// The pool's youngest nodes when the order was placed. Any node after them is new.
-	YoungestCreated time.Time `json:"youngestCreated,omitzero"`
-	Youngest        []string  `json:"youngest,omitempty"`
-	// Arrived counts the new nodes seen so far.
-	Arrived int `json:"arrived,omitempty"`
-
-	// The time-out counts from Since, which moves on by the time that the clock has stood.
-	Since      time.Time `json:"since"`
-	StoodSince time.Time `json:"stoodSince,omitzero"`
+// orders returns what refill remembers, by group.
+func (s State) orders() map[string]orders.Memory {
+	memory := map[string]orders.Memory{}
+	for name, state := range s.Groups {
+		if !reflect.ValueOf(state.Memory).IsZero() {
+			memory[name] = state.Memory
+		}
+	}
+	return memory
 }
 
-// Backoff is the pause after orders that failed.
-type Backoff struct {
-	Until    time.Time    `json:"until"`
-	Failures int          `json:"failures"`
-	Cause    OrderOutcome `json:"cause"`
-}
-
-// Churn notices a group that buys back what it let go of.
-type Churn struct {
-	// LetGoAt is how many nodes the group had when it let some go although it was short.
-	LetGoAt int `json:"letGoAt,omitempty"`
-	// Rounds counts the orders that bought such nodes back.
-	Rounds    int       `json:"rounds,omitempty"`
-	LastShort time.Time `json:"lastShort"`
+// nextState returns the state to store. A partial view changes nothing.
+func (d *decided) nextState() State {
+	if len(d.Gaps) > 0 {
+		return d.State
+	}
+	next := State{
+		Paused:       d.State.Paused,
+		Groups:       map[string]GroupState{},
+		NodeShapes:   map[string]*inventory.Shape{},
+		Workloads:    d.workloads.Known,
+		BufferGroups: map[string]string{},
+	}
+	for name, memory := range d.orders.Memory {
+		next.Groups[name] = GroupState{Memory: memory}
+	}
+	for _, g := range d.groups {
+		if g.Seen != nil && slices.ContainsFunc(d.Policy.Groups, func(entry policy.Group) bool { return entry.Name == g.Pool }) {
+			next.NodeShapes[g.Pool] = g.Seen
+		}
+	}
+	for _, buffer := range d.targets.Buffers {
+		if buffer.Group != "" {
+			next.BufferGroups[buffer.String()] = buffer.Group
+		}
+	}
+	return next
 }

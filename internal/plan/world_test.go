@@ -217,7 +217,7 @@ func (w *world) canDrain(drained *machine) bool {
 
 // pass runs the keeper. One that is killed stores its state and writes no placeholder.
 func (w *world) pass(killed bool) *plan.Plan {
-	w.in.Nodes, w.in.Pods = nil, Records(w.jobs, func(j *job) *inventory.Pod { return j.record })
+	w.in.Nodes, w.in.Pods = nil, inventory.NewPods(Records(w.jobs, func(j *job) *inventory.Pod { return j.record }))
 	for _, m := range w.machines {
 		if m.node != nil {
 			w.in.Nodes = append(w.in.Nodes, m.record)

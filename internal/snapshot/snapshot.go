@@ -49,7 +49,7 @@ func (v *View) Warn(reason plan.WarningReason, subject, message string) {
 type Tables struct {
 	Scope
 	Nodes       *Table[*inventory.Node]
-	Pods        *Table[*inventory.Pod]
+	Pods        *PodTable
 	State       *Table[*corev1.ConfigMap]
 	Buffers     *Table[*plan.Buffer]
 	Limits      *Table[fit.AttachLimits]
@@ -65,7 +65,7 @@ func NewTables(scope Scope) *Tables {
 	return &Tables{
 		Scope:       scope,
 		Nodes:       newTable(core("nodes"), inventory.NewNode),
-		Pods:        newTable(core("pods"), inventory.NewPod),
+		Pods:        newPodTable(),
 		State:       newTable(core("configmaps"), onlyState),
 		Buffers:     newTable(capacitybuffer.Resource, capacitybuffer.Read),
 		Limits:      newTable(storage("csinodes"), fit.NewAttachLimits),
@@ -95,7 +95,7 @@ func (t *Tables) OurBuffers() (ours []plan.Buffer) {
 
 // Fill copies the records into a view, which later changes then leave alone.
 func (t *Tables) Fill(view *View) {
-	view.Pods, view.Nodes = t.Pods.Records(), t.Nodes.Records()
+	view.Pods, view.Nodes = t.Pods.Snapshot(), t.Nodes.Records()
 
 	var err error
 	view.Stored = t.State.Get(t.Namespace, state.Name)

@@ -38,12 +38,13 @@ type row[R any] struct {
 	marked bool
 }
 
-// Table keeps a slim record R of each object. Its rows are in the order they were
-// allocated in, roughly, which makes a pass over them much faster than over a map.
+// Table keeps a slim record R of each object.
 type Table[R any] struct {
 	gvr       schema.GroupVersionResource
 	newObject func() metav1.Object
 	slim      func(metav1.Object) R
+	// replaced is told of every change, under the lock. A zero record stands for none.
+	replaced func(old, now R)
 
 	mu    sync.Mutex
 	rows  []row[R]
@@ -58,6 +59,7 @@ func newTable[T, R any, Object interface {
 		gvr:       gvr,
 		newObject: func() metav1.Object { return Object(new(T)) },
 		slim:      func(object metav1.Object) R { return slim(object.(Object)) },
+		replaced:  func(_, _ R) {},
 		index:     map[key]int32{},
 	}
 }
@@ -74,11 +76,11 @@ func (t *Table[R]) Put(object metav1.Object) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	at, found := t.index[added.key]
-	if found {
-		t.rows[at] = added
-	} else {
-		at, t.rows = int32(len(t.rows)), append(t.rows, added)
+	if !found {
+		at, t.rows = int32(len(t.rows)), append(t.rows, row[R]{})
 	}
+	t.replaced(t.rows[at].record, added.record)
+	t.rows[at] = added
 	t.index[added.key] = at // Also when found, or the index would keep a second copy of the name.
 }
 
@@ -92,6 +94,8 @@ func (t *Table[R]) Remove(object metav1.Object) {
 }
 
 func (t *Table[R]) drop(at int32) {
+	var none R
+	t.replaced(t.rows[at].record, none)
 	last, gone := len(t.rows)-1, t.rows[at].key
 	t.index[t.rows[last].key] = at
 	t.rows[at], t.rows[last] = t.rows[last], row[R]{}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
 	"github.com/bufferkeeper/buffer-keeper/internal/decode"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/policy"
@@ -112,14 +113,21 @@ func (d *Files) View(p *policy.Policy, now time.Time) (*snapshot.View, error) {
 		view.Workloads[ref] = plan.Lookup{Workload: d.workloads[ref.Kind].Get(ref.Namespace, ref.Name)}
 	}
 
-	if len(view.Pods) == 0 {
+	if view.Pods.IsEmpty() {
 		view.Warn(snapshot.NoPods, "", "the dump has no pods, so every node looks empty: make it with "+dumpCommand)
 	}
-	for _, pod := range view.Pods {
-		if node := pod.NodeName(); node != "" && d.tables.Nodes.Get("", node) == nil {
-			view.Warn(snapshot.UnknownNodes, "", fmt.Sprintf("pods on nodes that the dump lacks, such as %s, are not counted: make it with %s", node, dumpCommand))
-			break
-		}
+	if node, found := d.firstUnknownNode(view.Pods); found {
+		view.Warn(snapshot.UnknownNodes, "", fmt.Sprintf("pods on nodes that the dump lacks, such as %s, are not counted: make it with %s", node, dumpCommand))
 	}
 	return view, nil
+}
+
+// firstUnknownNode returns the first by name of the nodes that have pods and are not in the dump.
+func (d *Files) firstUnknownNode(pods inventory.Pods) (name string, found bool) {
+	for pod := range pods.All() {
+		if node := pod.NodeName(); node != "" && (!found || node < name) && d.tables.Nodes.Get("", node) == nil {
+			name, found = node, true
+		}
+	}
+	return name, found
 }

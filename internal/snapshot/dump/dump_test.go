@@ -73,7 +73,7 @@ func content(files ...string) (string, error) {
 	for _, n := range view.Nodes {
 		lines = append(lines, fmt.Sprint("node ", n.Name, " ", n.Allocatable.Get("cpu"), " ", n.Labels["version"]))
 	}
-	for _, p := range view.Pods {
+	for p := range view.Pods.All() {
 		lines = append(lines, fmt.Sprint("pod ", p.Namespace(), "/", p.Name, " ", p.NodeName(), " ", p.Requests.Get("cpu")))
 	}
 	slices.Sort(lines)

@@ -1,4 +1,5 @@
-package plan
+// Package words writes amounts and counts for people.
+package words
 
 import (
 	"fmt"
@@ -33,7 +34,8 @@ func Format(resource corev1.ResourceName, amount *big.Int) string {
 	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0") + unit
 }
 
-func plural[T int | int64](count T, noun string) string {
+// Plural writes a count with its noun.
+func Plural[T int | int64](count T, noun string) string {
 	if count == 1 {
 		return "1 " + noun
 	}

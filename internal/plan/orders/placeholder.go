@@ -1,4 +1,4 @@
-package plan
+package orders
 
 import (
 	"crypto/sha256"
@@ -13,8 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 )
 
 // What a placeholder says about itself.
@@ -39,33 +41,30 @@ func placeholderName(group string, order *Order) string {
 	return fmt.Sprintf("placeholder-%s-%s-%d", groupID(group), strconv.FormatInt(order.Placed.UnixMilli(), 36), order.Made)
 }
 
-// placeholder fits any new node of the group and no old one. It requests nothing, so it shares
-// nodes that the autoscaler adds anyway, and does not wait for GPUs.
-func (d *decision) placeholder(g *group, name string) *corev1.Pod {
+// placeholder returns a pod that fits any new node of the group, and no old one.
+func (p *pass) placeholder(g Group, name string) *corev1.Pod {
 	siblings := map[string]string{inventory.PlaceholderLabel: groupID(g.Name)}
-	selector := g.placeholderSelector()
-	return &corev1.Pod{
+	selector := placeholderSelector(g.Group)
+	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:      name,
-			Namespace: d.Namespace,
+			Namespace: p.Namespace,
 			Labels:    siblings,
 			Annotations: map[string]string{
-				inventory.SafeToEvictAnnotation: "true",
-				GroupAnnotation:                 g.Name,
-				OrderedForAnnotation:            strings.Join(g.unmetTargets(), ", "),
+				GroupAnnotation:      g.Name,
+				OrderedForAnnotation: strings.Join(g.Unmet(), ", "),
 			},
 		},
 		Spec: corev1.PodSpec{
 			NodeSelector: selector,
 			Tolerations:  fit.Tolerating(g.NewNode.Taints),
 			Affinity: &corev1.Affinity{
-				NodeAffinity: d.newNodesOnly(selector),
 				PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
 					LabelSelector: &metav1.LabelSelector{MatchLabels: siblings},
 					TopologyKey:   corev1.LabelHostname,
 				}}},
 			},
-			PriorityClassName:             d.Policy.Placeholder.PriorityClassName,
+			PriorityClassName:             p.Placeholder.PriorityClassName,
 			AutomountServiceAccountToken:  new(false),
 			EnableServiceLinks:            new(false),
 			TerminationGracePeriodSeconds: new(int64(0)),
@@ -76,7 +75,7 @@ func (d *decision) placeholder(g *group, name string) *corev1.Pod {
 			},
 			Containers: []corev1.Container{{
 				Name:  "placeholder",
-				Image: d.Policy.Placeholder.Image,
+				Image: p.Placeholder.Image,
 				SecurityContext: &corev1.SecurityContext{
 					AllowPrivilegeEscalation: new(false),
 					ReadOnlyRootFilesystem:   new(true),
@@ -85,12 +84,14 @@ func (d *decision) placeholder(g *group, name string) *corev1.Pod {
 			}},
 		},
 	}
+	g.Autoscaler.Steer(pod, autoscaler.Request{Existing: p.matching(selector)})
+	return pod
 }
 
 // placeholderSelector steers the order to the kind of node that the slots were counted on.
-func (g *group) placeholderSelector() map[string]string {
+func placeholderSelector(g *targets.Group) map[string]string {
 	selector := maps.Clone(g.Selector)
-	for _, s := range g.slots {
+	for _, s := range g.Slots {
 		for _, key := range fit.NewConstraints(s.Pod.Placement).LabelKeys {
 			if value, known := g.NewNode.Labels[key]; known && slices.Contains(earlyLabels, key) {
 				selector[key] = value
@@ -100,48 +101,12 @@ func (g *group) placeholderSelector() map[string]string {
 	return selector
 }
 
-func (d *decision) newNodesOnly(selector map[string]string) *corev1.NodeAffinity {
-	var hostnames, unlabelled []string
-	for _, n := range d.Nodes {
-		if !labels.ValidatedSetSelector(selector).Matches(labels.Set(n.Labels)) {
-			continue
-		}
-		if hostname, found := n.Labels[corev1.LabelHostname]; found {
-			hostnames = append(hostnames, hostname)
-		} else {
-			unlabelled = append(unlabelled, n.Name)
+// matching returns the nodes that a selector picks.
+func (p *pass) matching(selector map[string]string) (nodes []autoscaler.ExistingNode) {
+	for _, n := range p.Nodes {
+		if labels.ValidatedSetSelector(selector).Matches(labels.Set(n.Labels)) {
+			nodes = append(nodes, autoscaler.ExistingNode{Name: n.Name, Labels: n.Labels})
 		}
 	}
-	if hostnames == nil && unlabelled == nil {
-		return nil
-	}
-	var term corev1.NodeSelectorTerm
-	if slices.Sort(hostnames); hostnames != nil {
-		term.MatchExpressions = []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpNotIn, Values: slices.Compact(hostnames)}}
-	}
-	slices.Sort(unlabelled)
-	for _, name := range unlabelled {
-		term.MatchFields = append(term.MatchFields, corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpNotIn, Values: []string{name}})
-	}
-	return &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}
-}
-
-// unmetTargets names the policy fields, slots and buffers that the group is short of.
-func (g *group) unmetTargets() []string {
-	var unmet []string
-	for i, r := range g.floor.rules {
-		field := "scaleDownBufferRatio"
-		if r.minFreeFrom != "" && r.target(&g.choice.ledger.allocatable[i]).Cmp(r.minFree) == 0 {
-			field = r.minFreeFrom
-		}
-		if g.choice.short.floor[i].Sign() > 0 && (r.ratio.Sign() > 0 || r.minFreeFrom != "") && !slices.Contains(unmet, field) {
-			unmet = append(unmet, field)
-		}
-	}
-	for i, s := range g.slots {
-		if g.choice.short.Missing[i] > 0 {
-			unmet = append(unmet, s.title())
-		}
-	}
-	return unmet
+	return nodes
 }

@@ -1,0 +1,46 @@
+// Package known lists the autoscalers, and tells which one manages a node.
+package known
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/clusterautoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/karpenter"
+)
+
+var all = []autoscaler.Autoscaler{clusterautoscaler.Autoscaler{}, karpenter.Unsupported{}}
+
+// Of returns the autoscaler of a node with these labels. Cluster Autoscaler leaves no label, so it has the rest.
+func Of(labels map[string]string) autoscaler.Autoscaler {
+	if _, found := labels[karpenter.NodePoolLabel]; found {
+		return karpenter.Unsupported{}
+	}
+	return clusterautoscaler.Autoscaler{}
+}
+
+// Taints returns those of all autoscalers: each means the same on any node.
+func Taints() (taints autoscaler.Taints) {
+	for _, each := range all {
+		taints = taints.Plus(each.Traits().Taints)
+	}
+	return taints
+}
+
+// ReadPod returns what any autoscaler would hold against moving a pod, as its node may not be known yet.
+func ReadPod(pod *corev1.Pod) (reasons autoscaler.Reasons) {
+	for _, each := range all {
+		reasons |= each.ReadPod(pod)
+	}
+	return reasons
+}
+
+// PassesForDaemonSetPod is true for a pod that is declared to come and go with its node.
+func PassesForDaemonSetPod(pod *corev1.Pod) bool {
+	return pod.Annotations[clusterautoscaler.DaemonSetPodAnnotation] == "true"
+}
+
+// GPULabel returns the value of a label with which a provider announces a node's GPUs to its autoscaler.
+func GPULabel(labels map[string]string) (value string, found bool) {
+	return clusterautoscaler.GPULabel(labels)
+}

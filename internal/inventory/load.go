@@ -1,0 +1,113 @@
+package inventory
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/policy"
+)
+
+// Load is the sums of one node's pods. Passes share it, so treat it as read-only.
+type Load struct {
+	// Pods are the node's demand, in no order, and Demand is their sum.
+	Pods   []*Pod
+	Demand Resources
+	// Mounting are its DaemonSet and mirror pods that have volumes, which take attachments too.
+	Mounting []*Pod
+	// ClaimsDevices is true if a pod uses dynamic resource allocation.
+	ClaimsDevices bool
+
+	youngest     time.Time // Of Pods.
+	placeholders []*Pod
+	// overhead and hostPorts are what DaemonSet and mirror pods take.
+	overhead  Resources
+	hostPorts []corev1.ContainerPort
+	// The autoscaler leaves only expendable pods out of these.
+	requested, byDaemonSets Resources
+	pins                    autoscaler.Reasons
+
+	rules unique.Handle[string]
+}
+
+var noLoad = &Load{}
+
+// demandRules are all that the sums depend on, beside the pods.
+type demandRules struct {
+	expendableBelow int32
+	ignored         labels.Selector
+	// key is equal for equal rules.
+	key unique.Handle[string]
+}
+
+func newDemandRules(p *policy.Policy) *demandRules {
+	rules := &demandRules{expendableBelow: *p.Autoscaler.ExpendablePodsPriorityCutoff}
+	if p.IgnorePods != nil {
+		rules.ignored, _ = metav1.LabelSelectorAsSelector(p.IgnorePods) // The policy is validated.
+	}
+	rules.key = unique.Make(fmt.Sprint(rules.expendableBelow, " ", rules.ignored))
+	return rules
+}
+
+func (r *demandRules) isExpendable(pod *Pod) bool { return pod.priority < r.expendableBelow }
+
+func (r *demandRules) isDemand(pod *Pod) bool {
+	return !pod.daemon && !pod.mirror && !r.isExpendable(pod) && (r.ignored == nil || !r.ignored.Matches(pod.Labels()))
+}
+
+func (r *demandRules) sum(pods []*Pod) *Load {
+	load := &Load{rules: r.key, Pods: make([]*Pod, 0, len(pods))}
+	for _, pod := range pods {
+		switch {
+		case pod.placeholder:
+			load.placeholders = append(load.placeholders, pod)
+			continue
+		case pod.ending:
+			continue
+		case r.isDemand(pod):
+			load.addDemand(pod)
+		case pod.daemon || pod.mirror:
+			load.addOverhead(pod)
+		}
+		if !r.isExpendable(pod) {
+			load.addRequested(pod)
+		}
+	}
+	load.Pods, load.hostPorts = slices.Clip(load.Pods), slices.Clip(load.hostPorts)
+	slices.SortFunc(load.hostPorts, func(a, b corev1.ContainerPort) int {
+		return cmp.Or(cmp.Compare(a.HostPort, b.HostPort), cmp.Compare(a.Protocol, b.Protocol), cmp.Compare(a.HostIP, b.HostIP))
+	})
+	return load
+}
+
+func (l *Load) addDemand(pod *Pod) {
+	l.Pods = append(l.Pods, pod)
+	l.Demand.add(&pod.Requests)
+	if pod.Created.After(l.youngest) {
+		l.youngest = pod.Created
+	}
+}
+
+func (l *Load) addOverhead(pod *Pod) {
+	l.overhead.add(&pod.Requests)
+	l.hostPorts = append(l.hostPorts, pod.HostPorts()...)
+	if claims, inTree := pod.Volumes(); len(claims)+len(inTree) > 0 {
+		l.Mounting = append(l.Mounting, pod)
+	}
+}
+
+func (l *Load) addRequested(pod *Pod) {
+	l.requested.add(&pod.Requests)
+	if pod.daemon {
+		l.byDaemonSets.add(&pod.Requests)
+	}
+	l.pins |= pod.pins
+	l.ClaimsDevices = l.ClaimsDevices || pod.claimsDevices
+}

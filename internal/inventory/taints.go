@@ -1,0 +1,54 @@
+package inventory
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/known"
+)
+
+// BuiltInTaints are those of Kubernetes, the providers and the autoscalers that come and go.
+var BuiltInTaints = autoscaler.Taints{
+	Startup: autoscaler.TaintPatterns{
+		corev1.TaintNodeNotReady,
+		corev1.TaintNodeNetworkUnavailable,
+		corev1.TaintNodeDiskPressure, // Such a node takes no pod, and autoscalers count it as unready.
+		"node.cloudprovider.kubernetes.io/uninitialized",
+		"node.cluster.x-k8s.io/uninitialized",
+		"readiness.k8s.io/*",
+		"*/agent-not-ready",
+	},
+	Leaving: autoscaler.TaintPatterns{
+		"aws-node-termination-handler/*",
+		"cloud.google.com/impending-node-termination",
+		"remediator.kubernetes.azure.com/unschedulable",
+		"eks.amazonaws.com/nodegroup=unschedulable",
+	},
+	Condition: autoscaler.TaintPatterns{
+		"node.kubernetes.io/*",
+		"node.cloudprovider.kubernetes.io/*",
+		"NodeWithImpairedVolumes",
+	},
+}.Plus(known.Taints())
+
+// IsHard is true for the taints that keep pods off a node.
+func IsHard(taint corev1.Taint) bool {
+	return taint.Effect != corev1.TaintEffectPreferNoSchedule
+}
+
+func (n *Node) hasTaint(patterns autoscaler.TaintPatterns) bool {
+	return slices.ContainsFunc(n.Taints, patterns.Match)
+}
+
+// lastingTaints are those that the group's next node will have too.
+func (s *survey) lastingTaints(node *Node) []corev1.Taint {
+	var lasting []corev1.Taint
+	for _, taint := range node.Taints {
+		if IsHard(taint) && !s.passing.Match(taint) {
+			lasting = append(lasting, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
+		}
+	}
+	return lasting
+}

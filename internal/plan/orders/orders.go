@@ -1,0 +1,171 @@
+// Package orders is the fourth stage of the decision: it places, follows and ends each group's
+// order for new nodes, and remembers how earlier ones went.
+package orders
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/refill"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
+	"github.com/bufferkeeper/buffer-keeper/policy"
+)
+
+// Memory is what refill remembers of one group. Its JSON is a stored format: add fields, never change them.
+type Memory struct {
+	Order   Order   `json:"order,omitzero"`
+	Backoff Backoff `json:"backoff,omitzero"`
+	Churn   Churn   `json:"churn,omitzero"`
+}
+
+// Group is what the earlier stages have decided for a group.
+type Group struct {
+	*keep.Choice
+	Need refill.Need
+}
+
+// Input is what orders follow from.
+type Input struct {
+	Time    time.Time
+	Groups  []Group
+	Memory  map[string]Memory
+	Cluster *inventory.Cluster
+	Nodes   []*inventory.Node
+	// Placeholders live in Namespace, and are made as Placeholder says.
+	Namespace   string
+	Placeholder policy.Placeholder
+	Paused      bool
+	// Partial is true if a part of the cluster could not be read.
+	Partial bool
+}
+
+// Progress is what this pass does about orders.
+type Progress struct {
+	// Groups is in the order of the input.
+	Groups []Standing
+	// Memory must be stored before any placeholder is created or, unless paused, deleted.
+	Memory map[string]Memory
+	Events []Event
+	Create []*corev1.Pod
+	Delete []string
+}
+
+// Standing is one group's order after the pass.
+type Standing struct {
+	// Verdict is set where the order says more than the group's need does.
+	Verdict verdict.Verdict
+	// AddNodes is how many nodes are wanted on order, and Placeholders how many are asked for now.
+	AddNodes, Placeholders int
+}
+
+// pass is one call of Advance.
+type pass struct {
+	Input
+	Progress Progress
+	pods     map[string]*inventory.Pod // Our placeholders, by name.
+}
+
+// Advance takes every group's order one step further.
+func Advance(in Input) Progress {
+	p := &pass{Input: in, Progress: Progress{Memory: map[string]Memory{}}, pods: map[string]*inventory.Pod{}}
+	for _, pod := range in.Cluster.Placeholders {
+		if pod.Namespace() == in.Namespace {
+			p.pods[pod.Name] = pod
+		}
+	}
+	if in.Partial {
+		return p.unchanged()
+	}
+	// A group without nodes may be gone for a pass, and its back-off must outlast that.
+	for name, memory := range in.Memory {
+		p.remember(name, Memory{Backoff: memory.Backoff})
+	}
+	unwanted := sets.KeySet(p.pods)
+	for _, g := range in.Groups {
+		memory, standing := p.advance(g, in.Memory[g.Name])
+		p.remember(g.Name, memory)
+		p.Progress.Groups = append(p.Progress.Groups, standing)
+		for _, name := range memory.Order.Placeholders {
+			if unwanted.Delete(name); p.pods[name] == nil {
+				p.Progress.Create = append(p.Progress.Create, p.placeholder(g, name))
+			}
+		}
+	}
+	p.Progress.Delete = slices.Sorted(maps.Keys(unwanted))
+	return p.Progress
+}
+
+// unchanged leaves the orders as they are, for a partial view. The pause switch stops the buying even then.
+func (p *pass) unchanged() Progress {
+	progress := Progress{Memory: p.Memory, Groups: make([]Standing, len(p.Groups))}
+	for i, g := range p.Groups {
+		if len(g.Need.Nodes) > 0 {
+			progress.Groups[i].Verdict = verdict.Of(verdict.Short, "nothing is ordered while the view is partial")
+		}
+	}
+	if p.Paused {
+		progress.Delete = slices.Sorted(maps.Keys(p.pods))
+	}
+	return progress
+}
+
+func (p *pass) remember(group string, memory Memory) {
+	if !memory.Order.isOpen() && p.Time.Sub(memory.Backoff.Until) > backoffMemory {
+		memory.Backoff = Backoff{}
+	}
+	if reflect.ValueOf(memory).IsZero() {
+		delete(p.Progress.Memory, group)
+	} else {
+		p.Progress.Memory[group] = memory
+	}
+}
+
+// advance ends the group's order if it is over, and places one if nodes are wanted.
+func (p *pass) advance(g Group, memory Memory) (Memory, Standing) {
+	wanted := g.Need.Nodes
+	if p.Paused {
+		wanted = nil
+	}
+	order, backoff := &memory.Order, &memory.Backoff
+	var inherited []string
+	if order.isOpen() {
+		if outcome := p.follow(g, order, len(wanted)); outcome != "" {
+			p.Progress.Events = append(p.Progress.Events, Event{g.Name, outcome})
+			if outcome == Succeeded {
+				inherited, *backoff = order.Placeholders, Backoff{}
+			} else if outcome != NotNeeded {
+				*backoff = backoff.after(outcome, g.Settings.NodeStartupTimeout.Duration, p.Time)
+			}
+			*order = Order{}
+		}
+	}
+
+	backingOff := p.Time.Before(backoff.Until)
+	place := !order.isOpen() && len(wanted) > 0 && !backingOff
+	if place {
+		*order = p.newOrder(g, inherited)
+		p.Progress.Events = append(p.Progress.Events, Event{g.Name, Placed})
+	}
+	memory.Churn = memory.Churn.after(g, place, p.Time)
+
+	standing := Standing{AddNodes: len(wanted)}
+	switch {
+	case order.isOpen():
+		order.suspendTimeout(g.Has(inventory.Starting), p.Time)
+		p.fill(g, order, wanted)
+		if standing.Placeholders = len(wanted); g.Need.Result == verdict.NothingNeeded {
+			standing.Verdict = verdict.Of(verdict.WaitingForNodes, "waiting for ordered nodes to come into service")
+		}
+	case backingOff && (len(wanted) > 0 || g.Need.Result == verdict.WaitingForNodes):
+		standing.Verdict = verdict.Of(verdict.BackingOff, fmt.Sprintf("no order until %s, because %s", backoff.Until.Format(time.RFC3339), failures[backoff.Cause]))
+	}
+	return memory, standing
+}

@@ -1,0 +1,109 @@
+// Package refill is the third stage of the decision: how many new nodes a group that is short
+// should get. A node costs money, so it takes a more cautious view than the choice of holds.
+package refill
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
+	"github.com/bufferkeeper/buffer-keeper/internal/words"
+)
+
+const noSize = "the size of a new node is unknown: give nodeTemplate.allocatable"
+
+// Need is what a group lacks, before any order is looked at.
+type Need struct {
+	verdict.Verdict
+	// Nodes are those to order.
+	Nodes []*targets.Node
+}
+
+func nothing(result verdict.Result, message string) Need {
+	return Need{Verdict: verdict.Of(result, message)}
+}
+
+// Assess says whether a group needs new nodes, and why not if it is short all the same.
+func Assess(c *keep.Choice) Need {
+	switch unsupported := c.Autoscaler.Traits().Unsupported; {
+	case c.UnknownSlot && !c.IsShort():
+		return nothing(verdict.OutOfReach, "the pod of a slot cannot be read, so no hold is released")
+	case !c.HasTarget():
+		return nothing(verdict.NoTarget, "")
+	case unsupported != "":
+		return nothing(verdict.OutOfReach, unsupported)
+	case !c.IsShort():
+		return nothing(verdict.NothingNeeded, "")
+	case c.SizeUnknown():
+		return nothing(verdict.OutOfReach, noSize)
+	case c.OverCeiling:
+		return atCeiling(c)
+	case !*c.Settings.Refill:
+		return nothing(verdict.Short, "holding cannot create room: set refill: true to order nodes")
+	case slices.ContainsFunc(c.Nodes, func(n *targets.Node) bool { return n.State == inventory.Starting && n.UnknownGPUs }):
+		return nothing(verdict.WaitingForNodes, "waiting for a starting node to show its GPUs")
+	}
+	return order(c)
+}
+
+// order finds the nodes for a group that is short and may refill.
+func order(c *keep.Choice) Need {
+	settled := cautious(c.Group, true)
+	switch {
+	case isShort(settled):
+	case isShort(cautious(c.Group, false)):
+		return nothing(verdict.WaitingForPods, "waiting for new pods to settle before ordering")
+	default:
+		return waitingForNodes(c.Group)
+	}
+	if c.NewNode == nil {
+		return nothing(verdict.OutOfReach, noSize)
+	}
+	if c.Selector == nil {
+		return nothing(verdict.OutOfReach, "refill needs a node label to select the group by: give it a nodeSelector")
+	}
+	wanted := fewestNewNodes(settled, int(*c.Settings.MaxRefillStep))
+	if len(wanted) == 0 {
+		return nothing(verdict.OutOfReach, "a new node would not help: compare the targets with the group's node size, labels and taints")
+	}
+	// A broken node may only be slow, and would then push the ordered one over the ceiling.
+	headroom := c.Ceiling.Headroom(c.Group)
+	allowed := max(headroom-c.Count(inventory.Broken), 0)
+	if c.Ceiling.ForSlots {
+		allowed = max(allowed, len(fewestNewNodes(settled.SumsOnly(c.Floor), len(wanted))))
+	}
+	if nodes := c.WouldKeep(wanted[:min(len(wanted), allowed)]); len(nodes) > 0 {
+		return Need{verdict.Of(verdict.Ordering, "ordering "+words.Plural(len(nodes), "node")), nodes}
+	}
+	if allowed > 0 && !c.Ceiling.ForSlots || allowed == 0 && headroom > 0 {
+		return waitingForNodes(c.Group)
+	}
+	return atCeiling(c)
+}
+
+func atCeiling(c *keep.Choice) Need {
+	if c.Ceiling.ForSlots {
+		return nothing(verdict.Fragmented, "the free room is fragmented, and the group is at its ceiling for slots: set maxExtraNodes to allow more nodes")
+	}
+	message := fmt.Sprintf("the group is at its ceiling of %s: raise maxExtraNodes", words.Plural(c.Ceiling.Allowance, "extra node"))
+	if !c.Short.MissesFloor() && !c.OverCeiling && len(c.Nodes) > 0 {
+		message = "the free room is fragmented, and " + message
+	}
+	return nothing(verdict.AtCeiling, message)
+}
+
+func waitingForNodes(g *targets.Group) Need {
+	absent := "the autoscaler to remove the nodes that cannot be held"
+	switch {
+	case g.Has(inventory.Broken):
+		absent = "broken nodes to recover or be removed"
+	case g.Has(inventory.Leaving):
+		absent = "leaving nodes to go: their pods are not ours to buy for"
+	case g.Has(inventory.Starting):
+		absent = "starting nodes"
+	}
+	return nothing(verdict.WaitingForNodes, "waiting for "+absent)
+}

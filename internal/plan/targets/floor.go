@@ -1,0 +1,99 @@
+package targets
+
+import (
+	"math/big"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+)
+
+// Floor is a group's targets, resource by resource. Sums over a group are big integers,
+// so that no cluster and no quantity can overflow them.
+type Floor struct {
+	rules []rule
+}
+
+type rule struct {
+	resource corev1.ResourceName
+	ratio    *big.Rat
+	minFree  *big.Int
+	// minFreeFrom names the policy field behind minFree.
+	minFreeFrom string
+}
+
+func (g *Group) newFloor() *Floor {
+	f := &Floor{}
+	for _, name := range g.Settings.Resources {
+		f.rule(name).ratio = g.Settings.ScaleDownBufferRatio.Rat()
+	}
+	atLeast := func(name corev1.ResourceName, amount *big.Int, field string) {
+		if r := f.rule(name); amount.Cmp(r.minFree) > 0 {
+			r.minFree, r.minFreeFrom = amount, field
+		}
+	}
+	for name, amount := range inventory.NewResources(g.Settings.MinFree).All() {
+		atLeast(name, big.NewInt(amount), "minFree")
+	}
+	if count := int64(*g.Settings.SpareNodes); count > 0 && g.NewNode != nil {
+		for name, amount := range g.spareNode().All() {
+			atLeast(name, Times(amount, count), "spareNodes")
+		}
+	}
+	return f
+}
+
+// Times multiplies without overflow.
+func Times(amount, count int64) *big.Int {
+	return new(big.Int).Mul(big.NewInt(amount), big.NewInt(count))
+}
+
+// spareNode is a new node's usable CPU, memory and GPUs. Templates are rounded and twins differ
+// by kilobytes, so a node that is up to a tenth smaller sets the size: else a second would be
+// bought for the crumbs.
+func (g *Group) spareNode() inventory.Resources {
+	usable := g.NewNode.Usable()
+	spare := usable.GPUs()
+	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		full := usable.Get(name)
+		size := full
+		for _, n := range g.Nodes {
+			if own := n.Usable.Get(name); n.State != inventory.Leaving && own >= full-full/10 {
+				size = min(size, own)
+			}
+		}
+		spare = spare.With(name, size)
+	}
+	return spare
+}
+
+func (f *Floor) rule(name corev1.ResourceName) *rule {
+	i := slices.IndexFunc(f.rules, func(r rule) bool { return r.resource == name })
+	if i < 0 {
+		i = len(f.rules)
+		f.rules = append(f.rules, rule{resource: name, ratio: new(big.Rat), minFree: new(big.Int)})
+	}
+	return &f.rules[i]
+}
+
+func (f *Floor) hasTarget() bool {
+	return slices.ContainsFunc(f.rules, func(r rule) bool { return r.ratio.Sign() > 0 || r.minFree.Sign() > 0 })
+}
+
+// Zero returns the floor that only asks for the demand to fit.
+func (f *Floor) Zero() *Floor {
+	zero := &Floor{}
+	for _, r := range f.rules {
+		zero.rule(r.resource)
+	}
+	return zero
+}
+
+// Resources lists what the floor has a rule for.
+func (f *Floor) Resources() (names []corev1.ResourceName) {
+	for _, r := range f.rules {
+		names = append(names, r.resource)
+	}
+	return names
+}

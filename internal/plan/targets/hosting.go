@@ -1,0 +1,31 @@
+package targets
+
+import (
+	"slices"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/fit"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+)
+
+// CouldHost is true if a pod fits a new node of the group, or one of its nodes if that were empty.
+func (g *Group) CouldHost(pod *inventory.Pod) bool {
+	constraints := fit.NewConstraints(pod.Placement)
+	fits := func(n *Node) bool { return n.State != inventory.Leaving && g.fitsIfEmpty(n, pod, constraints) }
+	return g.NewNode != nil && fits(g.Imagine()) || slices.ContainsFunc(g.Nodes, fits)
+}
+
+// fitsIfEmpty is true if a pod with these constraints could run on a node that ran nothing else.
+func (g *Group) fitsIfEmpty(n *Node, pod *inventory.Pod, constraints *fit.Constraints) bool {
+	return fit.Covers(n.Usable, inventory.Resources{}, pod.Requests, g.Fitting.Ignored) && constraints.Allow(n.Name, &n.Shape)
+}
+
+// MayBeFor is true if one of these pending pods could be what a starting node was bought for.
+func (g *Group) MayBeFor(n *Node, pending []*inventory.Pod) bool {
+	constraints := fit.ConstraintsCache{}
+	return slices.ContainsFunc(pending, func(pod *inventory.Pod) bool {
+		if n.UnknownGPUs {
+			return constraints.Of(pod.Placement).Allow(n.Name, &n.Shape)
+		}
+		return g.fitsIfEmpty(n, pod, constraints.Of(pod.Placement))
+	})
+}

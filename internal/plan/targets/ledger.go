@@ -1,0 +1,80 @@
+package targets
+
+import (
+	"math/big"
+	"slices"
+)
+
+// ledger sums a set of kept nodes against a floor.
+type ledger struct {
+	*Floor
+	allocatable, free []big.Int // By rule. Free is usable less demand, and may be negative.
+	// The rest spares allocations, as every node is tried.
+	scratch, remainder big.Int
+	met                []*big.Int
+}
+
+// zero is shared, and never written to.
+var zero, one = new(big.Int), big.NewInt(1)
+
+// newLedger starts with the demand of all nodes and the room of none.
+func newLedger(f *Floor, nodes []*Node) *ledger {
+	l := &ledger{Floor: f, allocatable: make([]big.Int, len(f.rules)), free: make([]big.Int, len(f.rules)), met: slices.Repeat([]*big.Int{zero}, len(f.rules))}
+	for _, n := range nodes {
+		for i := range f.rules {
+			l.free[i].Sub(&l.free[i], l.scratch.SetInt64(n.Demand.Get(f.rules[i].resource)))
+		}
+	}
+	return l
+}
+
+// count adds a node's room, or with a sign of -1 takes it away.
+func (l *ledger) count(n *Node, sign int64) {
+	for i := range l.rules {
+		name := l.rules[i].resource
+		l.allocatable[i].Add(&l.allocatable[i], l.scratch.SetInt64(sign*n.Allocatable.Get(name)))
+		l.free[i].Add(&l.free[i], l.scratch.SetInt64(sign*n.Usable.Get(name)))
+	}
+}
+
+// target returns a rule's target, valid until the ledger's next use. It rounds up, which is exact
+// because what is free is a whole number.
+func (l *ledger) target(i int) *big.Int {
+	r := &l.rules[i]
+	if r.ratio.Sign() == 0 {
+		return r.minFree
+	}
+	share := l.scratch.Mul(&l.allocatable[i], r.ratio.Num())
+	if share.QuoRem(share, r.ratio.Denom(), &l.remainder); l.remainder.Sign() > 0 {
+		share.Add(share, one)
+	}
+	if share.Cmp(r.minFree) < 0 {
+		return r.minFree
+	}
+	return share
+}
+
+// lack returns a rule's target less what is free, valid until the ledger's next use.
+func (l *ledger) lack(i int) *big.Int { return l.scratch.Sub(l.target(i), &l.free[i]) }
+
+// shortfalls returns what is missing, by rule.
+func (l *ledger) shortfalls() []*big.Int {
+	shortfalls := l.met
+	for i := range l.rules {
+		if lack := l.lack(i); lack.Sign() > 0 {
+			shortfalls = slices.Clone(shortfalls)
+			shortfalls[i] = new(big.Int).Set(lack)
+		}
+	}
+	return shortfalls
+}
+
+// lacksMoreThan is true if any rule misses more than these shortfalls say.
+func (l *ledger) lacksMoreThan(shortfalls []*big.Int) bool {
+	for i := range l.rules {
+		if l.lack(i).Cmp(shortfalls[i]) > 0 {
+			return true
+		}
+	}
+	return false
+}

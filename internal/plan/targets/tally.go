@@ -1,0 +1,146 @@
+package targets
+
+import (
+	"math"
+	"math/big"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/fit"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+)
+
+// Tally measures what a changing set of a group's nodes lacks.
+type Tally struct {
+	*Group
+	// Kept is by node, and KeptCount is how many are.
+	Kept      []bool
+	KeptCount int
+	// Short is as of the last Measure.
+	Short Shortfall
+	// Packing is nil if only sums count.
+	Packing *fit.Packing
+	ledger  *ledger
+}
+
+// NewTally starts from the nodes that keep accepts. Any of them may be dropped later, unless it stays anyway.
+func NewTally(g *Group, keep func(*Node) bool) *Tally {
+	t := &Tally{Group: g, Kept: make([]bool, len(g.Nodes)), ledger: newLedger(g.Floor, g.Nodes)}
+	for i, n := range g.Nodes {
+		t.Set(keep(n), i)
+	}
+	if len(g.Slots) > 0 {
+		hosts := make([]fit.Node, len(g.Nodes))
+		for i, n := range g.Nodes {
+			hosts[i] = g.Host(n)
+			hosts[i].Movable = !t.Kept[i] || n.Holdable() && (!n.StaysAnyway() || n.IsOurs())
+		}
+		t.Packing = fit.NewPacking(hosts, g.FitSlots(), g.Fitting)
+	}
+	t.Measure()
+	return t
+}
+
+// SumsOnly returns the group with that floor as its one target.
+func (g *Group) SumsOnly(f *Floor) *Group {
+	other := *g
+	other.Floor, other.Slots = f, nil
+	return &other
+}
+
+// Host returns a node for fitting pods onto.
+func (g *Group) Host(n *Node) fit.Node {
+	host := fit.Node{Name: n.Name, Shape: &n.Shape, Used: n.Demand, Pods: n.Pods, Mounting: n.Mounting}
+	if n.Imagined || n.State != inventory.Ready {
+		host.Like = g.attachModel
+	}
+	return host
+}
+
+// Set keeps or drops nodes, and does not measure.
+func (t *Tally) Set(keep bool, indexes ...int) {
+	sign := -1
+	if keep {
+		sign = 1
+	}
+	for _, i := range indexes {
+		if t.Kept[i] != keep {
+			t.Kept[i] = keep
+			t.KeptCount += sign
+			t.ledger.count(t.Nodes[i], int64(sign))
+		}
+	}
+}
+
+// Measure brings Short up to date.
+func (t *Tally) Measure() {
+	t.Short = Shortfall{floor: t.ledger.shortfalls()}
+	if t.Packing != nil {
+		t.Short.Outcome = t.Packing.Try(t.Kept, math.MaxInt)
+	}
+}
+
+// FloorNeeds is true if the loss of a kept node would add to a shortfall of the floor.
+func (t *Tally) FloorNeeds(i int) bool {
+	t.Set(false, i)
+	defer t.Set(true, i)
+	return t.ledger.lacksMoreThan(t.Short.floor)
+}
+
+// Needs is true if the loss of a kept node would add to any shortfall.
+func (t *Tally) Needs(i int) bool {
+	before := t.Short
+	if !t.DropIfSpare(i) {
+		return true
+	}
+	t.Set(true, i)
+	t.Short = before
+	return false
+}
+
+// DropIfSpare drops these kept nodes if their loss adds to no shortfall.
+func (t *Tally) DropIfSpare(indexes ...int) bool {
+	t.Set(false, indexes...)
+	if !t.ledger.lacksMoreThan(t.Short.floor) {
+		after := Shortfall{floor: t.ledger.shortfalls()}
+		if t.Packing != nil {
+			after.Outcome = t.Packing.Try(t.Kept, t.Short.Unplaced)
+		}
+		if !after.Exceeds(t.Short) {
+			t.Short = after
+			return true
+		}
+	}
+	t.Set(true, indexes...)
+	return false
+}
+
+// Amounts returns the floor's target for a resource on the kept nodes, and how much of it is missing.
+func (t *Tally) Amounts(name corev1.ResourceName) (target, missing *big.Int) {
+	i := slices.Index(t.Floor.Resources(), name)
+	if i < 0 || !t.HasTarget() {
+		return new(big.Int), new(big.Int)
+	}
+	return new(big.Int).Set(t.ledger.target(i)), new(big.Int).Set(t.Short.floor[i])
+}
+
+// Unmet names the policy fields, slots and buffers that the kept nodes fall short of.
+func (t *Tally) Unmet() []string {
+	var unmet []string
+	for i, r := range t.Floor.rules {
+		field := "scaleDownBufferRatio"
+		if r.minFreeFrom != "" && t.ledger.target(i).Cmp(r.minFree) == 0 {
+			field = r.minFreeFrom
+		}
+		if t.Short.floor[i].Sign() > 0 && (r.ratio.Sign() > 0 || r.minFreeFrom != "") && !slices.Contains(unmet, field) {
+			unmet = append(unmet, field)
+		}
+	}
+	for i, missing := range t.Short.Missing {
+		if missing > 0 {
+			unmet = append(unmet, t.Slots[i].Title())
+		}
+	}
+	return unmet
+}

@@ -1,0 +1,43 @@
+// Package targets is the first stage of the decision: what each group should have free, and
+// how to tell what a set of its nodes lacks of that.
+package targets
+
+import (
+	"github.com/bufferkeeper/buffer-keeper/internal/fit"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
+)
+
+// Input is what targets follow from.
+type Input struct {
+	Cluster   *inventory.Cluster
+	Workloads *Workloads
+	Buffers   []Buffer
+	// BufferGroups is where the last pass put each buffer.
+	BufferGroups map[string]string
+	Storage      *fit.Storage
+}
+
+// Targets is every group with what it should have free.
+type Targets struct {
+	Groups  []*Group
+	Buffers []Assignment
+	// UnknownBuffer is true if a buffer has no known shape because of an error. Any group may be its home.
+	UnknownBuffer bool
+	Warnings      warning.List
+}
+
+// Resolve turns the policy's settings and the CapacityBuffers into floors and slots.
+func Resolve(in Input) *Targets {
+	t := &Targets{}
+	for _, surveyed := range in.Cluster.Groups {
+		t.Groups = append(t.Groups, newGroup(surveyed, in.Storage))
+	}
+	awaitGPUs(t.Groups, in.Cluster.PendingDemand)
+	for _, g := range t.Groups {
+		g.Floor = g.newFloor()
+		g.addSlots(in.Workloads, &t.Warnings)
+	}
+	t.assignBuffers(in)
+	return t
+}

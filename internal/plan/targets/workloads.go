@@ -1,0 +1,134 @@
+package targets
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
+	"github.com/bufferkeeper/buffer-keeper/policy"
+)
+
+// Kind is a kind of object that shows a slot's pod.
+type Kind string
+
+// The kinds that a slot can refer to.
+const (
+	PodTemplate Kind = "PodTemplate"
+	Deployment  Kind = "Deployment"
+	StatefulSet Kind = "StatefulSet"
+	ReplicaSet  Kind = "ReplicaSet"
+	Job         Kind = "Job"
+)
+
+// Ref names an object that shows a slot's pod.
+type Ref struct {
+	Kind            Kind
+	Namespace, Name string
+}
+
+func (r Ref) String() string { return string(r.Kind) + " " + r.Namespace + "/" + r.Name }
+
+// Workload is what a slot takes from the object that it refers to.
+type Workload struct {
+	Template   corev1.PodTemplateSpec `json:"template"`
+	Replicas   int32                  `json:"replicas,omitempty"`
+	Generation int64                  `json:"-"`
+}
+
+// Lookup is the result of reading a Ref. With neither field set, there is no such object.
+type Lookup struct {
+	Workload *Workload
+	Err      error
+}
+
+func refOf(spec policy.Slot) (Ref, bool) {
+	switch {
+	case spec.PodTemplateRef != nil:
+		return Ref{PodTemplate, spec.PodTemplateRef.Namespace, spec.PodTemplateRef.Name}, true
+	case spec.ScalableRef != nil:
+		return Ref{Kind(spec.ScalableRef.Kind), spec.ScalableRef.Namespace, spec.ScalableRef.Name}, true
+	}
+	return Ref{}, false
+}
+
+// allSlots includes those of closed schedules, so that their shapes are known when they open.
+func allSlots(p *policy.Policy, buffers []Buffer) []policy.Slot {
+	var slots []policy.Slot
+	add := func(settings policy.Settings) {
+		slots = append(slots, settings.Slots...)
+		for _, schedule := range settings.Schedules {
+			slots = append(slots, schedule.Slots...)
+		}
+	}
+	add(p.Defaults)
+	for _, entry := range p.Groups {
+		add(entry.Settings)
+	}
+	for _, buffer := range buffers {
+		if buffer.Invalid == "" {
+			slots = append(slots, buffer.Slot)
+		}
+	}
+	return slots
+}
+
+// References lists the objects that a snapshot must look up, sorted.
+func References(p *policy.Policy, buffers []Buffer) []Ref {
+	var refs []Ref
+	for _, spec := range allSlots(p, buffers) {
+		if ref, refers := refOf(spec); refers {
+			refs = append(refs, ref)
+		}
+	}
+	slices.SortFunc(refs, func(a, b Ref) int { return cmp.Compare(a.String(), b.String()) })
+	return slices.Compact(refs)
+}
+
+// Workloads are the shapes that slots can take.
+type Workloads struct {
+	// Known is by reference, and is to be stored.
+	Known    map[string]*Workload
+	Warnings warning.List
+	lookups  map[Ref]Lookup
+}
+
+// NewWorkloads takes each shape from its lookup. A reference that cannot be read keeps its last
+// one, so a passing error never releases the buffer.
+func NewWorkloads(p *policy.Policy, buffers []Buffer, lookups map[Ref]Lookup, last map[string]*Workload) *Workloads {
+	w := &Workloads{Known: map[string]*Workload{}, lookups: lookups}
+	shareOf := map[Ref]bool{}
+	for _, spec := range allSlots(p, buffers) {
+		if ref, refers := refOf(spec); refers && spec.Percentage != nil {
+			shareOf[ref] = true
+		}
+	}
+	for _, ref := range References(p, buffers) {
+		lookup, name := lookups[ref], ref.String()
+		if lookup.Workload != nil {
+			workload := *lookup.Workload
+			if !shareOf[ref] {
+				workload.Replicas = 0 // Else every scaling of it would be a write.
+			}
+			w.Known[name] = &workload
+			continue
+		}
+		consequence := "its slots are left out"
+		if last[name] != nil {
+			w.Known[name], consequence = last[name], "its slots keep their last known shape"
+		} else if lookup.Err != nil {
+			consequence = "no hold that it may need is released"
+		}
+		w.Warnings.Add(warning.UnreadableReference, name, fmt.Sprintf("%s; %s", lookup.problem(ref), consequence))
+	}
+	return w
+}
+
+func (l Lookup) problem(ref Ref) string {
+	if l.Err != nil {
+		return fmt.Sprintf("%s cannot be read: %v", ref, l.Err)
+	}
+	return fmt.Sprintf("%s is not found", ref)
+}

@@ -1,0 +1,26 @@
+package snapshot
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+)
+
+// PodTable also keeps its pods by node, so that a view costs by nodes and by what has changed.
+type PodTable struct {
+	*Table[*inventory.Pod]
+	byNode inventory.PodIndex
+}
+
+func newPodTable() *PodTable {
+	t := &PodTable{Table: newTable(corev1.SchemeGroupVersion.WithResource("pods"), inventory.NewPod)}
+	t.replaced = t.byNode.Replace
+	return t
+}
+
+// Snapshot returns the pods as they are now.
+func (t *PodTable) Snapshot() inventory.Pods {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.byNode.Snapshot()
+}
