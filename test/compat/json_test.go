@@ -2,6 +2,7 @@ package compat
 
 import (
 	"cmp"
+	"encoding"
 	"encoding/json"
 	"go/constant"
 	"go/types"
@@ -41,7 +42,7 @@ func (s schema) add(path string, t reflect.Type) {
 	switch {
 	case t.Kind() == reflect.Pointer:
 		s.add(path, t.Elem())
-	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Marshaler]()):
+	case encodesItself(reflect.PointerTo(t)):
 		s.facts.Insert(path + " is a " + t.Name())
 	case t.Kind() == reflect.Struct:
 		s.addFields(path, t)
@@ -54,6 +55,10 @@ func (s schema) add(path string, t reflect.Type) {
 		s.facts.Insert(path + " is " + strings.TrimRight(t.Kind().String(), "123468"))
 		s.addWords(path+" can be ", t)
 	}
+}
+
+func encodesItself(t reflect.Type) bool {
+	return t.Implements(reflect.TypeFor[json.Marshaler]()) || t.Implements(reflect.TypeFor[encoding.TextMarshaler]())
 }
 
 func (s schema) addFields(path string, t reflect.Type) {
