@@ -1,127 +1,103 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
 	"github.com/bufferkeeper/buffer-keeper/hack/faultproxy"
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 )
 
-// peerPolicy makes the descheduler do the work that is most like ours, and evict nothing.
-const peerPolicy = `apiVersion: descheduler/v1alpha2
-kind: DeschedulerPolicy
-profiles:
-- name: stock
-  pluginConfig:
-  - name: LowNodeUtilization
-    args: {thresholds: {cpu: 1, memory: 1}, targetThresholds: {cpu: 99, memory: 99}}
-  plugins:
-    balance: {enabled: [LowNodeUtilization]}
-`
-
-// scene is the filled cluster. Both programs reach it through the same proxy.
-type scene struct {
-	*bench
-	proxy      *faultproxy.Proxy
-	kubeconfig string
-	peerUsage  usage
-	peerListed bool
-	firstUsage usage
+// contents says what a cluster is filled with.
+type contents struct {
+	nodes   int
+	newNode func(i int) *corev1.Node
+	newPod  func(i, nodes int) *corev1.Pod
 }
 
-func (b *bench) onCluster(ctx context.Context) error {
-	cluster, err := controlplane.Start(ctx, controlplane.Options{Env: []string{"GOMEMLIMIT=" + b.serverMemory}})
+// cluster is a filled control plane. All programs reach it through the same proxy.
+type cluster struct {
+	*bench
+	contents
+	etcd       etcd
+	proxy      *faultproxy.Proxy
+	kubeconfig string
+	// admitted is a pod with all that the API server adds to it.
+	admitted *corev1.Pod
+	// changes counts those made to pods so far.
+	changes int
+}
+
+// onCluster starts and fills a cluster, and takes the measurements on it in order.
+func (b *bench) onCluster(ctx context.Context, with contents, measurements ...func(*cluster, context.Context) error) error {
+	plane, err := controlplane.Start(ctx, controlplane.Options{Env: []string{"GOMEMLIMIT=" + b.serverMemory}})
 	if err != nil {
 		return err
 	}
-	defer cluster.Stop()
-	if err := b.fill(ctx, cluster); err != nil {
+	defer plane.Stop()
+	c := &cluster{bench: b, contents: with, etcd: dialEtcd(plane.EtcdSocket()), proxy: faultproxy.Start(plane.Config)}
+	defer c.proxy.Close()
+	if c.kubeconfig, err = plane.WriteKubeconfig(c.proxy.Config()); err != nil {
 		return err
 	}
-	s := &scene{bench: b, proxy: faultproxy.Start(cluster.Config)}
-	defer s.proxy.Close()
-	if s.kubeconfig, err = cluster.WriteKubeconfig(s.proxy.Config()); err != nil {
+	if err := c.fill(ctx, plane); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{s.firstPass, s.coldPasses, s.runningDaemon} {
-		if err := step(ctx); err != nil {
+	for _, measure := range measurements {
+		if err := measure(c, ctx); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// coldPasses have no holds left to write. They take turns, so that a slow minute of the machine falls on all programs alike.
-func (s *scene) coldPasses(ctx context.Context) error {
-	var peer, single, daemon []usage
-	for range s.rounds {
-		ofPeer, peerErr := s.descheduler(ctx)
-		ofSingle, singleErr := s.measure(ctx, keeperProgram, s.keeperArgs("0")...)
-		ofDaemon, daemonErr := s.coldDaemon(ctx)
-		if err := errors.Join(peerErr, singleErr, daemonErr); err != nil {
+func (c *cluster) fill(ctx context.Context, plane *controlplane.Cluster) error {
+	version, err := plane.Client.Discovery().ServerVersion()
+	if err != nil {
+		return err
+	}
+	core, sample := plane.Client.CoreV1(), c.newPod(c.pods(), c.nodes)
+	for _, name := range []string{kube.DefaultNamespace, sample.Namespace} {
+		if _, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
 			return err
 		}
-		peer, single, daemon = append(peer, ofPeer), append(single, ofSingle), append(daemon, ofDaemon)
 	}
-	if s.peerUsage = summary(peer, median); s.peer {
-		read := "streamed"
-		if s.peerListed {
-			read = "listed"
-		}
-		show("descheduler, one pass, "+read, s.peerUsage.String())
+	if c.admitted, err = core.Pods(sample.Namespace).Create(ctx, sample, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err != nil {
+		return err
 	}
-	show("single pass", summary(single, slices.Max).beside(s.peerUsage))
-	show("daemon, cold pass", summary(daemon, slices.Max).beside(s.peerUsage))
-	if s.peer {
-		ours, theirs := slices.MaxFunc(slices.Concat(single, daemon), byCPU), slices.MinFunc(peer, byCPU)
-		show("our slowest to its fastest", fmt.Sprintf("%.2f of the CPU", ours.cpu.Seconds()/theirs.cpu.Seconds()))
-		show("the first pass, with its holds", s.firstUsage.beside(s.peerUsage))
+	fmt.Printf("Kubernetes %s with %d nodes and %d pods of %.1f KB\n", version, c.nodes, c.pods(), float64(c.admitted.Size())/1000)
+
+	if err := c.etcd.commitAll(ctx, c.nodes, func(i int) operation { return putNode(c.newNode(i)) }); err != nil {
+		return err
 	}
-	return nil
+	if err := c.etcd.commitAll(ctx, c.pods(), func(i int) operation { return putPod(c.pod(i)) }); err != nil {
+		return err
+	}
+	// Version 0 asks the API server's cache, which has to catch up.
+	last := c.pod(c.pods() - 1)
+	return wait.PollUntilContextTimeout(ctx, time.Second, patience, true, func(ctx context.Context) (bool, error) {
+		_, err := core.Pods(last.Namespace).Get(ctx, last.Name, metav1.GetOptions{ResourceVersion: "0"})
+		return err == nil, nil
+	})
 }
 
-func byCPU(a, b usage) int { return cmp.Compare(a.cpu, b.cpu) }
+func (c *cluster) pods() int { return c.nodes * c.podsPerNode }
 
-func (s *scene) descheduler(ctx context.Context) (usage, error) {
-	if !s.peer {
-		return usage{}, nil
-	}
-	if err := os.WriteFile(s.path("peer.yaml"), []byte(peerPolicy), 0o600); err != nil {
-		return usage{}, err
-	}
-	before := len(s.proxy.Requests())
-	used, err := s.measure(ctx, peerProgram, "--kubeconfig", s.kubeconfig, "--policy-config-file", s.path("peer.yaml"), "--secure-port=0", "--bind-address=127.0.0.1")
-	s.peerListed = slices.ContainsFunc(s.proxy.Requests()[before:], func(r faultproxy.Request) bool { return r.Resource == "pods" && r.Verb == faultproxy.List })
-	return used, err
+// pod is as the API server would have stored it. Defaults it fills in when it reads.
+func (c *cluster) pod(i int) *corev1.Pod {
+	pod := c.newPod(i, c.nodes)
+	pod.ManagedFields, pod.Status = c.admitted.ManagedFields, c.admitted.Status
+	pod.Spec.Tolerations, pod.Spec.Priority = c.admitted.Spec.Tolerations, c.admitted.Spec.Priority
+	return pod
 }
 
 // keeperArgs ask for so much that every node is held.
-func (s *scene) keeperArgs(interval string) []string {
-	return []string{"run", "--kubeconfig", s.kubeconfig, "--scale-down-buffer-ratio=0.9", "--interval", interval}
-}
-
-func (s *scene) firstPass(ctx context.Context) error {
-	before := len(s.proxy.Requests())
-	used, err := s.measure(ctx, keeperProgram, s.keeperArgs("0")...)
-	if err != nil {
-		return err
-	}
-	requests := s.proxy.Requests()[before:]
-	holds := 0
-	for _, request := range requests {
-		if request.Resource == "nodes" && request.IsWrite() {
-			holds++
-		}
-	}
-	s.firstUsage = used
-	show(fmt.Sprintf("first pass, %d holds", holds), used.String())
-	span := requests[len(requests)-1].Time.Sub(requests[0].Time).Seconds()
-	show("", fmt.Sprintf("%d requests, where the rate limit allows %.0f", len(requests), kube.DefaultBurst+kube.DefaultQPS*span))
-	return nil
+func (c *cluster) keeperArgs(interval time.Duration) []string {
+	return []string{"run", "--kubeconfig", c.kubeconfig, "--scale-down-buffer-ratio=0.9", "--interval", interval.String()}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
+	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 const (
@@ -57,8 +58,14 @@ func newNode(i int) *corev1.Node {
 	return node
 }
 
-// newPod is about 5 KB as the server stores it. A node's first pods belong to DaemonSets, and no node is busy.
-func newPod(i, nodes int) *corev1.Pod {
+func newHeldNode(i int) *corev1.Node {
+	node := newNode(i)
+	node.Annotations[utilization.ScaleDownDisabledAnnotation], node.Annotations[utilization.HeldAnnotation] = "true", "NeededForBuffer"
+	return node
+}
+
+// newSmallPod has all that the keeper keeps of a pod. A node's first pods belong to DaemonSets, and no node is busy.
+func newSmallPod(i, nodes int) *corev1.Pod {
 	app, owner := i/replicas, "ReplicaSet"
 	if i/nodes < daemonSets {
 		app, owner = i/nodes, "DaemonSet"
@@ -70,21 +77,45 @@ func newPod(i, nodes int) *corev1.Pod {
 		"app.kubernetes.io/name": name, "app.kubernetes.io/instance": name, "app.kubernetes.io/version": fmt.Sprint("1.", app%40),
 		"app.kubernetes.io/managed-by": "Helm", "pod-template-hash": revision,
 	}
-	pod.Annotations = map[string]string{"checksum/config": hash("config", app), "prometheus.io/scrape": "true", "prometheus.io/port": "9090"}
+	pod.Annotations = nil
 	pod.OwnerReferences = []metav1.OwnerReference{{
 		APIVersion: "apps/v1", Kind: owner, Name: name + "-" + revision, UID: types.UID(hash("owner", app)[:36]), Controller: new(true),
 	}}
+	return pod
+}
+
+// newPod is about 5 KB as the server stores it.
+func newPod(i, nodes int) *corev1.Pod {
+	pod := newSmallPod(i, nodes)
+	name := pod.Labels["app.kubernetes.io/name"]
+	pod.Annotations = map[string]string{"checksum/config": hash(name, -1), "prometheus.io/scrape": "true", "prometheus.io/port": "9090"}
 	pod.Spec.Volumes = []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{
 		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}},
 	}}}
 
 	container := &pod.Spec.Containers[0]
-	container.Image = "example.com/" + name + "@sha256:" + hash("image", app)
+	container.Image = "example.com/" + name + "@sha256:" + hash(name, -2)
 	container.Ports = []corev1.ContainerPort{{Name: "http", ContainerPort: 8080}}
 	container.VolumeMounts = []corev1.VolumeMount{{Name: "config", MountPath: "/etc/service", ReadOnly: true}}
 	container.ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/ready", Port: intstr.FromString("http")}}}
 	for setting := range 14 {
 		container.Env = append(container.Env, corev1.EnvVar{Name: fmt.Sprint("SERVICE_SETTING_", setting), Value: hash(name, setting)[:48]})
+	}
+	return pod
+}
+
+// running gives a pod the status that a kubelet reports.
+func running(pod *corev1.Pod) *corev1.Pod {
+	now, container := metav1.Now(), pod.Spec.Containers[0]
+	pod.Status = corev1.PodStatus{
+		Phase: corev1.PodRunning, QOSClass: pod.Status.QOSClass, StartTime: &now, HostIP: "10.0.0.1", PodIP: "10.1.0.1",
+		ContainerStatuses: []corev1.ContainerStatus{{
+			Name: container.Name, Image: container.Image, ImageID: container.Image, ContainerID: "containerd://" + hash(pod.Name, 0), Ready: true,
+			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}}, Resources: &container.Resources,
+		}},
+	}
+	for _, kind := range []corev1.PodConditionType{corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled} {
+		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: now})
 	}
 	return pod
 }

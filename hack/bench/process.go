@@ -2,42 +2,26 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
-	"slices"
-	"strconv"
 	"time"
+
+	"github.com/prometheus/procfs"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// usage is what a process has taken.
-type usage struct {
-	peakMiB   float64
-	cpu, wall time.Duration
-}
-
-func (u usage) String() string {
-	return fmt.Sprintf("%6.1f MiB  %5.2f s CPU  %5.1f s", u.peakMiB, u.cpu.Seconds(), u.wall.Seconds())
-}
-
-// beside adds the ratios to a peer's usage, if there is one.
-func (u usage) beside(peer usage) string {
-	if peer.cpu == 0 {
-		return u.String()
-	}
-	return fmt.Sprintf("%s  1/%.1f of the memory, %.2f of the CPU", u, peer.peakMiB/u.peakMiB, u.cpu.Seconds()/peer.cpu.Seconds())
-}
-
-func show(what, figures string) { fmt.Printf("  %-32s %s\n", what, figures) }
+const patience = 10 * time.Minute
 
 type process struct {
 	cmd     *exec.Cmd
 	logFile string
 	began   time.Time
-	peakMiB float64
+	// ended is closed once err is set.
+	ended chan struct{}
+	err   error
 }
 
 func (b *bench) start(ctx context.Context, name program, args ...string) (*process, error) {
@@ -46,55 +30,81 @@ func (b *bench) start(ctx context.Context, name program, args ...string) (*proce
 		return nil, err
 	}
 	defer log.Close()
-	p := &process{cmd: exec.CommandContext(ctx, b.path(string(name)), args...), logFile: log.Name(), began: time.Now()}
+	p := &process{cmd: exec.CommandContext(ctx, b.path(string(name)), args...), logFile: log.Name(), began: time.Now(), ended: make(chan struct{})}
 	p.cmd.Stderr = log
-	return p, p.cmd.Start()
-}
-
-var highWaterMark = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
-// sample reads the peak from /proc, as the one that wait returns includes this process's own, from before exec.
-func (p *process) sample() {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
-	if match := highWaterMark.FindSubmatch(status); match != nil {
-		kilobytes, _ := strconv.ParseFloat(string(match[1]), 64)
-		p.peakMiB = kilobytes / 1024
+	if err := p.cmd.Start(); err != nil {
+		return nil, err
 	}
+	go func() {
+		p.err = p.cmd.Wait()
+		close(p.ended)
+	}()
+	return p, nil
 }
 
-// summary has the median times.
-func summary(runs []usage, ofPeaks func([]float64) float64) usage {
-	var peaks []float64
-	var cpus, walls []time.Duration
-	for _, used := range runs {
-		peaks, cpus, walls = append(peaks, used.peakMiB), append(cpus, used.cpu), append(walls, used.wall)
+func (p *process) kill() {
+	_ = p.cmd.Process.Kill() // It may have ended.
+	<-p.ended
+}
+
+// usage is that of a running process so far.
+func (p *process) usage() (usage, error) {
+	proc, err := procfs.NewProc(p.cmd.Process.Pid)
+	if err != nil {
+		return usage{}, p.failure(err)
 	}
-	return usage{ofPeaks(peaks), median(cpus), median(walls)}
+	stat, statErr := proc.Stat()
+	status, statusErr := proc.NewStatus()
+	return usage{
+		peakMiB: float64(status.VmHWM) / (1 << 20), residentMiB: float64(status.VmRSS) / (1 << 20),
+		cpu: time.Duration(stat.CPUTime() * float64(time.Second)), wall: time.Since(p.began),
+	}, errors.Join(statErr, statusErr)
 }
 
-func median[T cmp.Ordered](values []T) T {
-	return slices.Sorted(slices.Values(values))[len(values)/2]
+// usagePer repeats a step, and returns the mean of what the process took meanwhile.
+func (p *process) usagePer(count int, step func() error) (usage, error) {
+	before, err := p.usage()
+	for i := 0; i < count && err == nil; i++ {
+		err = step()
+	}
+	after, afterErr := p.usage()
+	return after.since(before).per(count), errors.Join(err, afterErr)
 }
 
-// measure runs a program to its end.
-func (b *bench) measure(ctx context.Context, name program, args ...string) (usage, error) {
+// measure runs a program to its end. It samples the peak, as the one that wait returns includes this process's own, from before exec.
+func (b *bench) measure(ctx context.Context, name program, args ...string) (used usage, err error) {
 	p, err := b.start(ctx, name, args...)
 	if err != nil {
 		return usage{}, err
 	}
-	ended := make(chan error)
-	go func() { ended <- p.cmd.Wait() }()
 	for {
 		select {
-		case <-time.After(5 * time.Millisecond):
-			p.sample()
-		case err := <-ended:
-			if err != nil {
-				return usage{}, fmt.Errorf("%s: %w\n%s", name, err, p.logTail())
+		case <-time.After(10 * time.Millisecond):
+			now, _ := p.usage() // It may just have ended.
+			used.peakMiB = max(used.peakMiB, now.peakMiB)
+		case <-p.ended:
+			if p.err != nil {
+				return usage{}, p.failure(p.err)
 			}
-			return usage{p.peakMiB, p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime(), time.Since(p.began)}, nil
+			used.cpu, used.wall = p.cmd.ProcessState.UserTime()+p.cmd.ProcessState.SystemTime(), time.Since(p.began)
+			return used, nil
 		}
 	}
+}
+
+func (p *process) await(ctx context.Context, done func() bool) error {
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+		select {
+		case <-p.ended:
+			return false, fmt.Errorf("it ended with %s", p.cmd.ProcessState)
+		default:
+			return done(), nil
+		}
+	})
+	if err != nil {
+		return p.failure(err)
+	}
+	return nil
 }
 
 func (p *process) log() []byte {
@@ -102,7 +112,8 @@ func (p *process) log() []byte {
 	return log
 }
 
-func (p *process) logTail() []byte {
+// failure adds the end of the log to an error.
+func (p *process) failure(err error) error {
 	log := bytes.TrimSpace(p.log())
-	return log[max(0, len(log)-2000):]
+	return fmt.Errorf("%s: %w\n%s", p.cmd.Path, err, log[max(0, len(log)-2000):])
 }
