@@ -5,7 +5,7 @@ VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null \
 IMAGE ?= buffer-keeper:dev
 
 MODULES := . cmd/descheduler hack/image
-TEST_TOOLS := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl helm prometheus promtool
+TEST_TOOLS := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl helm prometheus promtool kube-state-metrics
 WHICH := go run ./hack/toolbox/which
 
 .PHONY: help build test lint demo bench generate image

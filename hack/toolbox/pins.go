@@ -18,6 +18,7 @@ const (
 	Helm              Tool = "helm"
 	Prometheus        Tool = "prometheus"
 	Promtool          Tool = "promtool"
+	KubeStateMetrics  Tool = "kube-state-metrics"
 	GolangciLint      Tool = "golangci-lint"
 )
 
@@ -70,6 +71,7 @@ var pins = map[Tool]pin{
 		main:             "github.com/prometheus/prometheus/cmd/promtool",
 		versionVariables: []string{"github.com/prometheus/common/version.Version"},
 	},
+	KubeStateMetrics: {module: "kube-state-metrics", main: "k8s.io/kube-state-metrics/v2"},
 	GolangciLint: {
 		conda:  "golangci-lint=2.12.2",
 		module: "golangci-lint",
