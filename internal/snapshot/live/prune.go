@@ -18,19 +18,18 @@ var (
 
 	unreadInPod = unread{
 		1: { // metadata
-			2: whole, 5: whole, 6: whole, 17: whole, // generateName, uid, resourceVersion, managedFields
+			2: whole, 6: whole, 17: whole, // generateName, resourceVersion, managedFields
 			13: {3: whole, 4: whole, 5: whole}, // ownerReferences: name, uid, apiVersion
 		},
 		2: { // spec
 			2: unreadInContainer, 20: unreadInContainer,
 			1: {2: {6: whole, 16: whole, 19: whole, 26: whole}}, // volumes: secret, downwardAPI, configMap, projected
 			3: whole, 6: whole, 8: whole, 9: whole,              // restartPolicy, dnsPolicy, serviceAccountName, serviceAccount
-			14: whole, 15: whole, 19: whole, 31: whole, // securityContext, imagePullSecrets, schedulerName, preemptionPolicy
-			18: {2: whole, 3: whole}, 33: whole, // affinity: podAffinity, podAntiAffinity; topologySpreadConstraints
+			14: whole, 15: whole, // securityContext, imagePullSecrets
+			18: {2: whole, 3: {2: whole}}, // affinity: podAffinity, and the preferred podAntiAffinity
 		},
 		3: { // status
 			8: unreadInContainerStatus, 10: unreadInContainerStatus,
-			2: unreadInCondition,
 			5: whole, 6: whole, 12: whole, 16: whole, // the addresses
 			7: whole, 9: whole, // startTime, qosClass
 		},
@@ -48,15 +47,15 @@ var (
 		6: whole, 7: whole, 8: whole, // image, imageID, containerID
 		11: {1: whole}, // resources: limits
 	}
-	unreadInCondition = unread{3: whole, 4: whole, 6: whole} // The times and the message.
 
 	unreadInNode = unread{
-		1: {17: whole},                                          // metadata: managedFields
-		3: {4: unreadInCondition, 5: whole, 7: whole, 8: whole}, // status: conditions, addresses, nodeInfo, images
+		1: {17: whole},                                             // metadata: managedFields
+		3: {4: {3: whole, 6: whole}, 5: whole, 7: whole, 8: whole}, // status: heartbeat and message of conditions, addresses, nodeInfo, images
 	}
 )
 
-// unreadIn covers most of the bytes of pods and nodes. Decoding them would be most of a list's garbage.
+// unreadIn returns the fields to skip in an object. They are most of the bytes of pods and nodes,
+// and decoding them would be most of a list's garbage.
 func unreadIn(object metav1.Object) unread {
 	switch object.(type) {
 	case *corev1.Pod:

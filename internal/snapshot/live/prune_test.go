@@ -87,3 +87,18 @@ func TestPruningChangesNoRecord(t *testing.T) {
 		}
 	}
 }
+
+func TestPruningKeepsWhatTheSchedulerGoesBy(t *testing.T) {
+	fields := func(p *corev1.Pod) []any {
+		return []any{
+			p.UID, p.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, p.Spec.TopologySpreadConstraints,
+			p.Spec.SchedulerName, p.Spec.PreemptionPolicy, p.Status.NominatedNodeName, p.Status.Conditions,
+		}
+	}
+	for seed := range int64(10) {
+		var pod, pruned corev1.Pod
+		if bothWays(t, seed, &corev1.Pod{}, &pod, &pruned); !reflect.DeepEqual(fields(&pod), fields(&pruned)) {
+			t.Fatalf("seed %d: got %v, want %v", seed, fields(&pruned), fields(&pod))
+		}
+	}
+}
