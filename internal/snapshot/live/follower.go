@@ -10,6 +10,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
@@ -22,10 +24,10 @@ const (
 )
 
 var (
-	errStalled = errors.New("the watch has stalled")
-	errGarbled = errors.New("the watch sent an object of another kind")
-	errMute    = errors.New("the watch ends as soon as it starts")
-	errDropped = errors.New("the watch's connection breaks before it is answered")
+	errStalled    = errors.New("the watch has stalled")
+	errWrongKind  = errors.New("the watch sent an object of another kind")
+	errEndsAtOnce = errors.New("the watch ends as soon as it starts")
+	errDropped    = errors.New("the watch's connection breaks before it is answered")
 )
 
 // neverConnected is what client-go returns, with no error, once its tries have all lost their connection.
@@ -35,7 +37,6 @@ var neverConnected = reflect.TypeOf(watch.NewEmptyWatch())
 type follower struct {
 	source source
 	sink   snapshot.Sink
-	span   time.Duration
 	stop   func()
 	// admitted is true once the server has opened a watch.
 	admitted atomic.Bool
@@ -45,12 +46,13 @@ type follower struct {
 	trouble error
 }
 
-func follow(source source, sink snapshot.Sink, version string, span time.Duration) *follower {
+// follow starts to watch from a version. The first watch lasts firstSpan, and the later ones span. With none it does not watch.
+func follow(source source, sink snapshot.Sink, version string, firstSpan, span time.Duration) *follower {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	f := &follower{source: source, sink: sink, span: span, version: version, stop: func() { cancel(); running.Wait() }}
+	f := &follower{source: source, sink: sink, version: version, stop: func() { cancel(); running.Wait() }}
 	if span > 0 {
-		running.Go(func() { f.run(ctx) })
+		running.Go(func() { f.run(ctx, firstSpan, span) })
 	}
 	return f
 }
@@ -62,26 +64,35 @@ func (f *follower) progress() (version string, trouble error) {
 	return f.version, f.trouble
 }
 
+// await reports whether the sink reaches a version in time.
+func (f *follower) await(ctx context.Context, version string, patience time.Duration) bool {
+	return wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+		reached, _ := f.progress()
+		order, err := resourceversion.CompareResourceVersion(reached, version)
+		return order >= 0, err
+	}) == nil
+}
+
 func (f *follower) record(version string, trouble error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.version, f.trouble = version, trouble
 }
 
-// run resumes after a cut or a passing error, and ends where only a new list can help.
-func (f *follower) run(ctx context.Context) {
-	for cutShort := 0; ctx.Err() == nil; {
+// run watches until ctx ends. It resumes after a cut or a passing error, and ends where only a new list can help.
+func (f *follower) run(ctx context.Context, span, laterSpan time.Duration) {
+	for cutShort := 0; ctx.Err() == nil; span = laterSpan {
 		began := time.Now()
-		err := f.watch(ctx)
+		err := f.watch(ctx, span)
 		if cutShort++; time.Since(began) >= watchPause {
 			cutShort = 0
 		}
 		if err == nil && cutShort > 2 {
-			err = errMute
+			err = errEndsAtOnce
 		}
 		version, _ := f.progress()
 		f.record(version, err)
-		if errors.Is(err, errStalled) || errors.Is(err, errGarbled) ||
+		if errors.Is(err, errStalled) || errors.Is(err, errWrongKind) ||
 			apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 			return
 		}
@@ -92,16 +103,17 @@ func (f *follower) run(ctx context.Context) {
 	}
 }
 
-func (f *follower) watch(ctx context.Context) error {
+// watch applies the events of one watch, which the server ends after span.
+func (f *follower) watch(ctx context.Context, span time.Duration) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stall := time.AfterFunc(f.span+watchGrace, func() { cancel(errStalled) })
+	stall := time.AfterFunc(span+watchGrace, func() { cancel(errStalled) })
 	defer stall.Stop()
 	version, trouble := f.progress()
 	watcher, err := f.source.watch(ctx, metav1.ListOptions{
 		ResourceVersion:     version,
 		AllowWatchBookmarks: true,
-		TimeoutSeconds:      new(int64(f.span.Seconds())),
+		TimeoutSeconds:      new(int64(span.Seconds())),
 	})
 	if err != nil {
 		return errors.Join(context.Cause(ctx), err)
@@ -111,9 +123,9 @@ func (f *follower) watch(ctx context.Context) error {
 		return errors.Join(context.Cause(ctx), errDropped)
 	}
 	// The server counts from now, and a busy one may have let the request wait.
-	stall.Reset(f.span + watchGrace)
+	stall.Reset(span + watchGrace)
 	f.admitted.Store(true)
-	if !errors.Is(trouble, errMute) {
+	if !errors.Is(trouble, errEndsAtOnce) {
 		f.record(version, nil)
 	}
 
@@ -123,7 +135,7 @@ func (f *follower) watch(ctx context.Context) error {
 			return errors.Join(context.Cause(ctx), apierrors.FromObject(event.Object))
 		}
 		if reflect.TypeOf(event.Object) != expected {
-			return errGarbled
+			return errWrongKind
 		}
 		object := event.Object.(metav1.Object)
 		switch event.Type {

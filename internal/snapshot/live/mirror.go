@@ -7,8 +7,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
@@ -39,12 +37,12 @@ type mirror struct {
 	refusal error
 }
 
-// sync leaves the table whole, and no older than notBefore.
+// sync leaves the table whole, and no older than notBefore. It lists unless the table is confirmed since then: see prove.
 func (m *mirror) sync(ctx context.Context, notBefore time.Time) error {
 	if m.follower == nil {
 		return m.list(ctx)
 	}
-	reached, trouble := m.follower.progress()
+	_, trouble := m.follower.progress()
 	if apierrors.IsForbidden(trouble) {
 		m.refusal = trouble
 	} else if m.follower.admitted.Load() {
@@ -54,44 +52,21 @@ func (m *mirror) sync(ctx context.Context, notBefore time.Time) error {
 	case trouble != nil:
 		klog.V(1).InfoS("Listing again", "resource", m.sink.Resource().Resource, "cause", trouble)
 		return m.list(ctx)
-	case !m.confirmed.Before(notBefore):
-		return nil
-	case m.onePage:
-		return m.list(ctx)
-	}
-
-	// A list that names no version is answered at the newest. Once the watch is there, nothing is missing.
-	asked := time.Now()
-	newest, err := m.source.list(ctx, metav1.ListOptions{Limit: 1}, func(metav1.Object) {})
-	if err != nil {
-		m.stop()
-		return m.listError(err)
-	}
-	if order, err := resourceversion.CompareResourceVersion(newest.ResourceVersion, reached); err != nil || order < 0 {
-		// After a restore from backup the server is behind the watch, which then proves nothing.
-		return m.list(ctx)
-	}
-	m.confirmed = asked
-	return m.reach(ctx, newest.ResourceVersion)
-}
-
-// reach waits for the watch to pass a version, but no longer than a list would take.
-// The version may belong to another resource, and then no event need ever come.
-func (m *mirror) reach(ctx context.Context, version string) error {
-	if m.follower == nil {
-		return m.list(ctx)
-	}
-	err := wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, min(m.listTook, m.span, longestWait), true, func(context.Context) (bool, error) {
-		reached, _ := m.follower.progress()
-		order, err := resourceversion.CompareResourceVersion(reached, version)
-		return order >= 0, err
-	})
-	if err != nil {
+	case m.confirmed.Before(notBefore):
 		return m.list(ctx)
 	}
 	return nil
 }
 
+// reach leaves the table with a write of ours. It waits for the watch, but no longer than a list would take.
+func (m *mirror) reach(ctx context.Context, version string) error {
+	if m.follower != nil && m.follower.await(ctx, version, min(m.listTook, m.span, longestWait)) {
+		return nil
+	}
+	return m.list(ctx)
+}
+
+// list fills the table anew, and starts a watch from there.
 func (m *mirror) list(ctx context.Context) error {
 	m.stop()
 	for attempt := 1; ; attempt++ {
@@ -99,7 +74,7 @@ func (m *mirror) list(ctx context.Context) error {
 		version, err := m.listPages(ctx)
 		if err == nil {
 			m.confirmed, m.listTook = began, time.Since(began)
-			m.follower = follow(m.source, m.sink, version, m.span)
+			m.follower = follow(m.source, m.sink, version, m.span, m.span)
 			return nil
 		}
 		if !apierrors.IsResourceExpired(err) || attempt == listAttempts {

@@ -121,7 +121,7 @@ func eachField(message *bufio.Reader, visit func(protowire.Number, io.Reader) er
 		if err != nil || !field.IsValid() || wireType != protowire.BytesType || length > 1<<40 {
 			return cmp.Or(err, errNotAList)
 		}
-		value := &exactly{io.LimitedReader{R: message, N: int64(length)}}
+		value := &strictReader{io.LimitedReader{R: message, N: int64(length)}}
 		if err := visit(field, value); err != nil {
 			return err
 		}
@@ -131,10 +131,10 @@ func eachField(message *bufio.Reader, visit func(protowire.Number, io.Reader) er
 	}
 }
 
-// exactly fails if the stream ends early, so that a cut answer is never a shorter list.
-type exactly struct{ limited io.LimitedReader }
+// strictReader reads a given length. It fails if the stream ends early, so that a cut answer is never a shorter list.
+type strictReader struct{ limited io.LimitedReader }
 
-func (e *exactly) Read(buffer []byte) (int, error) {
+func (e *strictReader) Read(buffer []byte) (int, error) {
 	n, err := e.limited.Read(buffer)
 	if errors.Is(err, io.EOF) && e.limited.N > 0 {
 		err = io.ErrUnexpectedEOF
@@ -142,7 +142,7 @@ func (e *exactly) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-// readJSON is for gateways that do not pass protobuf on.
+// readJSON reads a page in JSON, for gateways that do not pass protobuf on.
 func (p *page) readJSON(answer io.Reader) error {
 	var list struct {
 		Metadata metav1.ListMeta   `json:"metadata"`

@@ -24,6 +24,8 @@ var errTimedOut = errors.New("the request timed out: the server is away, slow or
 type source interface {
 	// list hands over the objects of one page.
 	list(ctx context.Context, options metav1.ListOptions, each func(metav1.Object)) (metav1.ListMeta, error)
+	// newestVersion returns the server's resource version: a list that names none is answered at the newest.
+	newestVersion(ctx context.Context) (string, error)
 	watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error)
 }
 
@@ -50,10 +52,21 @@ func (b builtIn) request(api kube.API, options metav1.ListOptions) *rest.Request
 }
 
 func (b builtIn) list(ctx context.Context, options metav1.ListOptions, each func(metav1.Object)) (metav1.ListMeta, error) {
+	return b.listOver(ctx, b.client.Listing, options, each)
+}
+
+// newestVersion asks over the watches' connection. Of several API servers, only the one that is asked
+// moves its cache on to that version, and so can send a bookmark for it.
+func (b builtIn) newestVersion(ctx context.Context) (string, error) {
+	page, err := b.listOver(ctx, b.client.API, metav1.ListOptions{Limit: 1}, func(metav1.Object) {})
+	return page.ResourceVersion, err
+}
+
+func (b builtIn) listOver(ctx context.Context, api kube.API, options metav1.ListOptions, each func(metav1.Object)) (metav1.ListMeta, error) {
 	// Unlike Do, Stream gives each of its tries after a 429 the whole time-out.
 	ctx, cancel := context.WithTimeoutCause(ctx, b.client.Timeout, errTimedOut)
 	defer cancel()
-	request := b.request(b.client.Listing, options)
+	request := b.request(api, options)
 	answer, err := request.Stream(ctx)
 	if err != nil && errors.Is(context.Cause(ctx), errTimedOut) {
 		return metav1.ListMeta{}, fmt.Errorf("%s: %w", request.URL().Host, errTimedOut)
@@ -86,6 +99,11 @@ func (c custom) list(ctx context.Context, options metav1.ListOptions, each func(
 		each(&list.Items[i])
 	}
 	return metav1.ListMeta{ResourceVersion: list.GetResourceVersion(), Continue: list.GetContinue()}, nil
+}
+
+func (c custom) newestVersion(ctx context.Context) (string, error) {
+	page, err := c.list(ctx, metav1.ListOptions{Limit: 1}, func(metav1.Object) {})
+	return page.ResourceVersion, err
 }
 
 func (c custom) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
