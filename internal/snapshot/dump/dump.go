@@ -45,7 +45,7 @@ type Files struct {
 	workloads map[plan.Kind]*snapshot.WorkloadTable
 	sinks     map[kind]snapshot.Sink
 	objects   int
-	tail      tail
+	cut       cutDetector
 }
 
 // New returns an empty dump.
@@ -65,12 +65,12 @@ func New(scope snapshot.Scope) *Files {
 
 // Add reads one file, in JSON or YAML. Unless that is closed, it may have lost its last objects.
 func (d *Files) Add(file io.Reader) (closed bool, err error) {
-	d.tail = tail{}
+	d.cut = cutDetector{}
 	ending, err := eachObject(file, d.addObject)
 	if err != nil {
 		return false, err
 	}
-	return ending == decode.Closed, d.tail.check(ending)
+	return ending == decode.Closed, d.cut.check(ending)
 }
 
 func (d *Files) addObject(head header, encoded jsontext.Value) error {
@@ -79,7 +79,7 @@ func (d *Files) addObject(head header, encoded jsontext.Value) error {
 	}
 	sink := d.sinks[head.Kind]
 	if sink == nil || !head.couldBeOf(sink.Resource().Group) {
-		d.tail.lacks = ""
+		d.cut.lacks = ""
 		return nil
 	}
 	if bytes.Count(encoded, []byte(",")) > maxObjectEntries {
@@ -96,7 +96,7 @@ func (d *Files) addObject(head header, encoded jsontext.Value) error {
 	case isPod && len(pod.Spec.Containers) == 0:
 		return fmt.Errorf("%s %.253q has no containers: %w?", head.Kind, pod.Name, errMaybeCut)
 	}
-	d.tail.see(head.Kind, object, encoded)
+	d.cut.see(head.Kind, object, encoded)
 	sink.Put(object)
 	return nil
 }

@@ -89,40 +89,48 @@ func TestDumpsAsPeopleSaveThem(t *testing.T) {
 	kindless := func(items ...string) string {
 		return regexp.MustCompile(`"apiVersion":"v1","kind":"\w+",`).ReplaceAllString(strings.Join(items, ","), "")
 	}
+	recased := func(change func(string) string, text string) string {
+		return regexp.MustCompile(`"(Node|Pod|\w*List)"`).ReplaceAllStringFunc(text, change)
+	}
 	typedNodes := `{"kind":"NodeList","apiVersion":"v1","items":[` + kindless(items[:2]...) + `]}`
 	namesakes := `{"apiVersion":"longhorn.io/v1beta2","kind":"Node","metadata":{"name":"disk"}}
 		{"apiVersion":"v1","kind":"Service","metadata":{"name":"web"},"spec":{"ports":"any"}}`
 
 	for name, files := range map[string][]string{
-		"YAML":                     {asYAML},
-		"JSON":                     {asJSON},
-		"CRLF YAML":                {crlf(asYAML)},
-		"CRLF JSON":                {crlf(asJSON)},
-		"byte-order mark, YAML":    {"\uFEFF" + asYAML},
-		"byte-order mark, JSON":    {"\uFEFF" + asJSON},
-		"PowerShell YAML":          {utf16(asYAML)},
-		"PowerShell JSON":          {utf16(asJSON)},
-		"Windows-1252 JSON":        {value(charmap.Windows1252.NewEncoder().String(asJSON))},
-		"no final newline":         {strings.TrimSpace(asYAML)},
-		"comments":                 {"# from staging\n---\n" + asYAML + "# the end\n---\n"},
-		"a comment above JSON":     {"# from staging\n" + asJSON},
-		"bare numbers":             {strings.NewReplacer(`"8"`, "8", `"7"`, "7.0", `"1.10"`, "1.10", `"True"`, "True").Replace(asYAML)},
-		"quoted numbers":           {strings.NewReplacer(": 8080", `: "8080"`, `"priority": 0`, `"priority": "0"`).Replace(asJSON)},
-		"numbers for quantities":   {strings.NewReplacer(`"8"`, "8", `"7"`, "7").Replace(asJSON)},
-		"anchors":                  {strings.Replace(strings.Replace(asYAML, "32Gi", "&memory 32Gi", 1), "memory: 32Gi", "memory: *memory", 1)},
-		"single objects in files":  items,
-		"JSON objects in a row":    {strings.Join(items, "\n")},
-		"YAML documents":           {toYAML(items[0]) + "---\n" + toYAML(items[1]) + "---\n" + toYAML(items[2])},
-		"those, no final newline":  {toYAML(items[0]) + "---\n" + toYAML(items[1]) + "---\n" + strings.TrimSpace(toYAML(items[2]))},
-		"JSON as YAML documents":   {"---\n" + strings.Join(items, "\n---\n")},
-		"an array":                 {"[" + strings.Join(items, ",") + "]"},
-		"typed lists":              {typedNodes, `{"items":[` + kindless(items[2]) + `],"kind":"PodList"}`},
-		"a typed list in YAML":     {toYAML(typedNodes), items[2]},
-		"no kind anywhere":         {`{"metadata":{},"items":[` + kindless(items...) + `]}`},
-		"lists in a list":          {`{"kind":"List","items":[` + typedNodes + "," + items[2] + `]}`},
-		"the same file twice":      {asJSON, asYAML},
-		"an empty list beside it":  {asJSON, `{"apiVersion":"v1","items":null,"kind":"List"}`},
-		"other kinds and namesake": {asJSON + namesakes},
+		"YAML":                      {asYAML},
+		"JSON":                      {asJSON},
+		"CRLF YAML":                 {crlf(asYAML)},
+		"CRLF JSON":                 {crlf(asJSON)},
+		"byte-order mark, YAML":     {"\uFEFF" + asYAML},
+		"byte-order mark, JSON":     {"\uFEFF" + asJSON},
+		"PowerShell YAML":           {utf16(asYAML)},
+		"PowerShell JSON":           {utf16(asJSON)},
+		"Windows-1252 JSON":         {value(charmap.Windows1252.NewEncoder().String(asJSON))},
+		"no final newline":          {strings.TrimSpace(asYAML)},
+		"comments":                  {"# from staging\n---\n" + asYAML + "# the end\n---\n"},
+		"a comment above JSON":      {"# from staging\n" + asJSON},
+		"bare numbers":              {strings.NewReplacer(`"8"`, "8", `"7"`, "7.0", `"1.10"`, "1.10", `"True"`, "True").Replace(asYAML)},
+		"quoted numbers":            {strings.NewReplacer(": 8080", `: "8080"`, `"priority": 0`, `"priority": "0"`).Replace(asJSON)},
+		"numbers for quantities":    {strings.NewReplacer(`"8"`, "8", `"7"`, "7").Replace(asJSON)},
+		"anchors":                   {strings.Replace(strings.Replace(asYAML, "32Gi", "&memory 32Gi", 1), "memory: 32Gi", "memory: *memory", 1)},
+		"single objects in files":   items,
+		"JSON objects in a row":     {strings.Join(items, "\n")},
+		"YAML documents":            {toYAML(items[0]) + "---\n" + toYAML(items[1]) + "---\n" + toYAML(items[2])},
+		"those, no final newline":   {toYAML(items[0]) + "---\n" + toYAML(items[1]) + "---\n" + strings.TrimSpace(toYAML(items[2]))},
+		"JSON as YAML documents":    {"---\n" + strings.Join(items, "\n---\n")},
+		"an array":                  {"[" + strings.Join(items, ",") + "]"},
+		"typed lists":               {typedNodes, `{"items":[` + kindless(items[2]) + `],"kind":"PodList"}`},
+		"a typed list in YAML":      {toYAML(typedNodes), items[2]},
+		"no kind anywhere":          {`{"metadata":{},"items":[` + kindless(items...) + `]}`},
+		"lists in a list":           {`{"kind":"List","items":[` + typedNodes + "," + items[2] + `]}`},
+		"kinds in lower case":       {recased(strings.ToLower, asJSON)},
+		"kinds in upper case, YAML": {toYAML(recased(strings.ToUpper, asJSON))},
+		"one kind in lower case":    {strings.Replace(asYAML, "kind: Pod", "kind: pod", 1)},
+		"typed lists in lower case": {recased(strings.ToLower, `{"kind":"List","items":[`+typedNodes+"]}"), `{"items":[` + kindless(items[2]) + `],"kind":"podlist"}`},
+		"the key in upper case":     {strings.ReplaceAll(strings.Join(items, "\n"), `"kind":`, `"Kind":`)},
+		"the same file twice":       {asJSON, asYAML},
+		"an empty list beside it":   {asJSON, `{"apiVersion":"v1","items":null,"kind":"List"}`},
+		"other kinds and namesake":  {asJSON + namesakes},
 	} {
 		if got, err := content(files...); err != nil || got != sampleContent {
 			t.Errorf("%s: got %q, %v", name, got, err)
@@ -213,11 +221,11 @@ func TestDumpGivesStateAndReferences(t *testing.T) {
 		{name: web, scalableRef: {kind: Deployment, namespace: shop, name: web}, percentage: 20},
 		{name: job, scalableRef: {kind: Job, namespace: shop, name: web}, replicas: 1}]}}`)))
 	view := value(viewOf(snapshot.Scope{Namespace: "ours"}, p, sampleYAML(), `
-{apiVersion: v1, kind: ConfigMap, metadata: {name: buffer-keeper-state, namespace: ours}, data: {paused: "true"}}
+{apiVersion: v1, kind: Configmap, metadata: {name: buffer-keeper-state, namespace: ours}, data: {paused: "true"}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: buffer-keeper-state, namespace: theirs}, data: {paused: "false"}}
 ---
-{items: [{metadata: {name: web, namespace: shop}, spec: {replicas: 10}}], kind: DeploymentList}`))
+{items: [{metadata: {name: web, namespace: shop}, spec: {replicas: 10}}], kind: deploymentlist}`))
 	if !view.State.Paused {
 		t.Error("the pause switch is not read")
 	}

@@ -18,7 +18,7 @@ var (
 	// Unlike YAML in braces, JSON quotes its first key. A comment of its kind is refused as JSON.
 	jsonStart = regexp.MustCompile(`^\s*([\[{][\[{\s]*"|[\[{\s]*/[/*])`)
 	// kubectl prints a list's kind after its items, where it serves as YAML's closing bracket.
-	listEnd = regexp.MustCompile(`"kind":"\w*List"(,"metadata":(null|\{[^{}]*\}))?\}$`)
+	listEnd = regexp.MustCompile(`"kind":"(?i:\w*List)"(,"metadata":(null|\{[^{}]*\}))?\}$`)
 )
 
 // eachObject visits the objects of a file: single ones, and the items of lists.

@@ -2,6 +2,7 @@ package dump
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/decode"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 )
 
 var errNoKind = fmt.Errorf("an object has no kind, and is neither a node nor a pod: %w, or not from %s?", errMaybeCut, dumpCommand)
@@ -19,9 +21,24 @@ type header struct {
 	Kind       kind   `json:"kind"`
 }
 
+// knownKinds are those that a dump is read for, or refused for, by their lower case.
+var knownKinds = func() map[string]kind {
+	known := map[string]kind{"list": "List", "status": "Status", "table": "Table"}
+	for k := range New(snapshot.Scope{}).sinks {
+		known[strings.ToLower(string(k))], known[strings.ToLower(string(k))+"list"] = k, k+"List"
+	}
+	return known
+}()
+
+// UnmarshalText takes a known kind in any letter case, as kubectl's commands do.
+func (k *kind) UnmarshalText(text []byte) error {
+	*k = cmp.Or(knownKinds[string(bytes.ToLower(bytes.TrimSpace(text)))], kind(text))
+	return nil
+}
+
 func (k kind) isList() bool { return strings.HasSuffix(string(k), "List") }
 
-// ofItems is empty unless k is a typed list.
+// ofItems returns the kind of the items of a typed list, and is empty for any other.
 func (k kind) ofItems() kind {
 	if items, isList := strings.CutSuffix(string(k), "List"); isList {
 		return kind(items)
@@ -32,10 +49,10 @@ func (k kind) ofItems() kind {
 // couldBeOf tells our kinds from their namesakes, such as Longhorn's Node or Volcano's Job.
 func (h header) couldBeOf(apiGroup string) bool {
 	group, _, hasGroup := strings.Cut(h.APIVersion, "/")
-	return !hasGroup || group == apiGroup
+	return !hasGroup || strings.EqualFold(group, apiGroup)
 }
 
-// identify takes the object's own kind, then its list's, then goes by its shape.
+// identify says what an object is. It takes the object's own kind, then its list's, then goes by its shape.
 func identify(encoded jsontext.Value, ofList kind) (header, error) {
 	if encoded.Kind() != '{' {
 		return header{}, errNotObjects
@@ -70,7 +87,7 @@ func identify(encoded jsontext.Value, ofList kind) (header, error) {
 	return head, nil
 }
 
-// readHeader stops as soon as it can, which for kubectl's output is after two fields.
+// readHeader returns kind and apiVersion. It stops as soon as it can, which for kubectl's output is after two fields.
 func readHeader(encoded jsontext.Value) (head header, err error) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(encoded), leniently)
 	_, err = decoder.ReadToken()
@@ -91,7 +108,7 @@ func readHeader(encoded jsontext.Value) (head header, err error) {
 	return head, decode.Explain(err)
 }
 
-// nameOf is for an error about an object, whose decoding may have ended before its name.
+// nameOf returns an object's name for an error, as its decoding may have ended before its name.
 func nameOf(encoded jsontext.Value) string {
 	var object struct {
 		Metadata struct {

@@ -97,7 +97,7 @@ func explainJSON(err error) error {
 	return err
 }
 
-// listOrObject cannot know which it reads until the end, as kubectl prints a list's kind after its items.
+// listOrObject reads one JSON object. It cannot know which it is until the end, as kubectl prints a list's kind after its items.
 func (w walker) listOrObject() error {
 	fields := map[string]jsontext.Value{}
 	var kindless []jsontext.Value

@@ -13,8 +13,8 @@ import (
 // The API server prints these fields of the status near the end of every such object.
 var lateFields = map[kind]string{podKind: `"phase"`, nodeKind: `"nodeInfo"`}
 
-// tail follows the objects of a file, to tell a cut where no closing mark does.
-type tail struct {
+// cutDetector follows the objects of a file, to tell a cut where no closing mark does.
+type cutDetector struct {
 	kind        kind
 	name, lacks string
 	served      bool
@@ -22,16 +22,16 @@ type tail struct {
 	lastWhole kind
 }
 
-func (t *tail) see(objectKind kind, object metav1.Object, encoded jsontext.Value) {
+func (t *cutDetector) see(objectKind kind, object metav1.Object, encoded jsontext.Value) {
 	t.kind, t.name, t.served, t.lacks = objectKind, object.GetName(), object.GetUID() != "", lateFields[objectKind]
 	if t.lacks != "" && bytes.Contains(encoded, []byte(t.lacks)) {
 		t.lacks, t.lastWhole = "", objectKind
 	}
 }
 
-// check wants two signs of a cut, as each alone is common: a status that was stripped,
+// check returns an error if the file looks cut off. It wants two signs of a cut, as each alone is common: a status that was stripped,
 // a pod that was typed below a dump, an editor that saves no last line break.
-func (t *tail) check(ending decode.Ending) error {
+func (t *cutDetector) check(ending decode.Ending) error {
 	withinLine, unlikeOthers := ending == decode.WithinLine, t.kind == t.lastWhole
 	twoSigns := t.served && unlikeOthers || withinLine && (t.served || unlikeOthers)
 	if ending == decode.Closed || t.lacks == "" || !twoSigns {
