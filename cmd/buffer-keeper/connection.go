@@ -21,6 +21,7 @@ type connectionFlags struct {
 	qps                            float32
 	burst                          int
 	timeout                        time.Duration
+	loaded                         clientcmd.ClientConfig
 }
 
 func (c *connectionFlags) addTo(flags *pflag.FlagSet) {
@@ -32,7 +33,7 @@ func (c *connectionFlags) addTo(flags *pflag.FlagSet) {
 	flags.DurationVar(&c.timeout, "request-timeout", kube.DefaultTimeout, "How long one request may take.")
 }
 
-// ownNamespace ignores the kubeconfig's, which is wherever its owner worked last.
+// ownNamespace returns where our objects are. It ignores the kubeconfig's namespace, which is wherever its owner worked last.
 func (c *connectionFlags) ownNamespace() (string, error) {
 	if err := kube.CheckNamespace(c.namespace); err != nil {
 		return "", usageErrorf("--namespace: %w", err)
@@ -40,7 +41,7 @@ func (c *connectionFlags) ownNamespace() (string, error) {
 	return cmp.Or(c.namespace, c.podNamespace(), kube.DefaultNamespace), nil
 }
 
-// podNamespace is empty if a kubeconfig is in use, as the pod may then run in another cluster.
+// podNamespace returns the pod's own. It is empty if a kubeconfig is in use, as the pod may then run in another cluster.
 func (c *connectionFlags) podNamespace() string {
 	if raw, err := c.loader().RawConfig(); err != nil || len(raw.Clusters) > 0 {
 		return ""
@@ -48,10 +49,14 @@ func (c *connectionFlags) podNamespace() string {
 	return kube.PodNamespace()
 }
 
+// loader returns the same one on every call, as a kubeconfig from a pipe can be read only once.
 func (c *connectionFlags) loader() clientcmd.ClientConfig {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = c.kubeconfig
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: c.context})
+	if c.loaded == nil {
+		rules := clientcmd.NewDefaultClientConfigLoadingRules()
+		rules.ExplicitPath = c.kubeconfig
+		c.loaded = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: c.context})
+	}
+	return c.loaded
 }
 
 func (c *connectionFlags) config() (config *rest.Config, namespace string, err error) {

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"strings"
 
 	"github.com/spf13/pflag"
 	"k8s.io/component-base/featuregate"
@@ -16,6 +18,8 @@ type policyFlags struct {
 	file  string
 	ratio *policy.Ratio
 	gates featuregate.MutableFeatureGate
+	// piped is the policy, once it has come from a file that cannot be read twice.
+	piped *policy.Policy
 }
 
 func (p *policyFlags) addTo(flags *pflag.FlagSet) {
@@ -32,7 +36,11 @@ func (p *policyFlags) addTo(flags *pflag.FlagSet) {
 	flags.Lookup("feature-gates").Usage = fmt.Sprintf("Features to turn on, as `NAME=true` with commas between: %s, %s.", features.CapacityBuffers, features.VolumeLimits)
 }
 
+// load returns the policy that the flags give. It reads a file anew on each call, and a pipe only on the first.
 func (p *policyFlags) load() (*policy.Policy, error) {
+	if p.piped != nil {
+		return p.piped, nil
+	}
 	loaded := policy.Default()
 	if p.file != "" {
 		var err error
@@ -43,7 +51,16 @@ func (p *policyFlags) load() (*policy.Policy, error) {
 	if p.ratio != nil {
 		loaded.Defaults.ScaleDownBufferRatio = p.ratio
 	}
+	if isStream(p.file) {
+		p.piped = loaded
+	}
 	return loaded, nil
+}
+
+// isStream is true for a pipe or a terminal. On macOS, /dev/stdin is one even if it leads to a file.
+func isStream(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular() || path == "/dev/stdin" || strings.HasPrefix(path, "/dev/fd/")
 }
 
 func (p *policyFlags) scope(namespace string) snapshot.Scope {
