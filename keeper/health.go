@@ -38,7 +38,7 @@ func probe(check func() error) http.HandlerFunc {
 
 var errStarting = errors.New("the first pass has not ended")
 
-// health is that of a standby while it is zero.
+// health answers the probes. Its zero value is that of a standby.
 type health struct {
 	mu       sync.Mutex
 	lastPass time.Time

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -18,11 +19,12 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
-const farewellTimeout = 3 * time.Second
+const lastStatusTimeout = 3 * time.Second
 
 // Options says what a Keeper does.
 type Options struct {
 	// Policy is called before each pass. While it fails, the last good policy stays in use.
+	// One that is built in code gets the defaults of a file, and fails if it is invalid. It is not changed.
 	Policy func() (*policy.Policy, error)
 	// Namespace holds the keeper's own objects. The default is buffer-keeper.
 	Namespace string
@@ -34,24 +36,37 @@ type Options struct {
 	CapacityBuffers, VolumeLimits bool
 }
 
+// loadPolicy returns the current policy, complete and valid.
+func (o *Options) loadPolicy() (*policy.Policy, error) {
+	p, err := o.Policy()
+	if err != nil {
+		return nil, err
+	}
+	if p, err = p.Complete(); err != nil {
+		return nil, fmt.Errorf("policy: %w", err)
+	}
+	return p, nil
+}
+
 // Keeper keeps the buffer of one cluster.
 type Keeper struct {
 	options  Options
 	client   *kube.Client
-	applier  *apply.Applier
-	reporter *report.Reporter
+	applier  applier
+	reporter reporter
 	metrics  *report.Metrics
 	health   health
 	// policy is the last good one.
 	policy *policy.Policy
 }
 
-// New loads the policy, and does not contact the cluster yet.
+// New loads the policy, and does not contact the cluster yet. The config's RateLimiter, QPS and Burst
+// apply as in client-go, to all requests together. Unset, they allow 100 a second.
 func New(config *rest.Config, options Options) (*Keeper, error) {
 	if options.Policy == nil || options.Interval < 0 {
 		return nil, errors.New("a keeper needs a policy, and an interval that is not negative")
 	}
-	first, err := options.Policy()
+	first, err := options.loadPolicy()
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +112,7 @@ func (k *Keeper) Run(ctx context.Context) error {
 
 	// Whoever has lost the lease writes nothing more.
 	if !errors.Is(context.Cause(ctx), election.ErrLost) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastStatusTimeout)
 		defer cancel()
 		k.reporter.Stopped(ctx)
 	}

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/apply"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot/live"
+	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
 const (
@@ -23,17 +26,38 @@ const (
 
 var errUnproven = errors.New("the view cannot be proved current, as the state keeps changing: is another keeper running?")
 
-func (k *Keeper) pass(ctx context.Context, cluster *live.Cluster) error {
+// reader is what a pass needs of a live.Cluster.
+type reader interface {
+	Read(ctx context.Context, p *policy.Policy, fresh live.Freshness) (*snapshot.View, error)
+	AwaitNodes(version string)
+}
+
+// applier is what a pass needs of an apply.Applier.
+type applier interface {
+	Apply(ctx context.Context, work *apply.Work, out *apply.Outcome) (outdated error)
+	Refusing() sets.Set[string]
+}
+
+// reporter is what a keeper needs of a report.Reporter.
+type reporter interface {
+	Report(ctx context.Context, pass *report.Pass)
+	Interrupted(pass *report.Pass)
+	Stopped(ctx context.Context)
+}
+
+// pass loads the policy, brings the cluster in line with it, and reports.
+func (k *Keeper) pass(ctx context.Context, cluster reader) error {
 	began := time.Now()
 	pass := &report.Pass{}
-	if next, err := k.options.Policy(); err != nil {
+	if next, err := k.options.loadPolicy(); err != nil {
 		pass.PolicyErr = err
 	} else {
 		k.policy = next
 	}
 
-	k.act(ctx, cluster, pass)
+	k.planAndApply(ctx, cluster, pass)
 	if err := context.Cause(ctx); err != nil {
+		k.reporter.Interrupted(pass)
 		return err
 	}
 
@@ -44,7 +68,8 @@ func (k *Keeper) pass(ctx context.Context, cluster *live.Cluster) error {
 	return pass.Err()
 }
 
-func (k *Keeper) act(ctx context.Context, cluster *live.Cluster, pass *report.Pass) {
+// planAndApply writes a plan, and makes another while the last turns out to be outdated.
+func (k *Keeper) planAndApply(ctx context.Context, cluster reader, pass *report.Pass) {
 	var fresh live.Freshness
 	var outdated error
 	for range plansPerPass {
@@ -71,7 +96,7 @@ func allCurrent() live.Freshness {
 
 // decide plans on a view of that freshness. If the plan would write, it proves the view current
 // and plans again: the pause switch before any write, and everything before a release or an order.
-func (k *Keeper) decide(ctx context.Context, cluster *live.Cluster, fresh live.Freshness) (*apply.Work, error) {
+func (k *Keeper) decide(ctx context.Context, cluster reader, fresh live.Freshness) (*apply.Work, error) {
 	began := time.Now()
 	if !fresh.ClusterSince.IsZero() {
 		began = fresh.ClusterSince

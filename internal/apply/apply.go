@@ -21,6 +21,7 @@ const (
 	HoldRefused        plan.WarningReason = "HoldRefused"
 	HoldErased         plan.WarningReason = "HoldErased"
 	PlaceholderRefused plan.WarningReason = "PlaceholderRefused"
+	StateTooLarge      plan.WarningReason = "StateTooLarge"
 	NoNamespace        plan.WarningReason = "NoNamespace"
 )
 
@@ -32,8 +33,8 @@ const (
 )
 
 var (
-	errOvertaken = errors.New("someone else wrote ConfigMap " + state.Name + " first")
-	errTooOld    = errors.New("the writes took so long that the view is too old to release or order by")
+	errStateConflict = errors.New("someone else wrote ConfigMap " + state.Name + " first")
+	errTooOld        = errors.New("the writes took so long that the view is too old to release or order by")
 )
 
 // Outcome is what was written, or in a dry run what would have been.
@@ -47,7 +48,7 @@ type Outcome struct {
 	NodeVersion string
 }
 
-// warn and fail drop repeats, as one pass may apply several plans.
+// warn adds a warning. Like fail it drops repeats, as one pass may apply several plans.
 func (o *Outcome) warn(reason plan.WarningReason, subject, message string) {
 	if warning := (plan.Warning{Reason: reason, Subject: subject, Message: message}); !slices.Contains(o.Warnings, warning) {
 		o.Warnings = append(o.Warnings, warning)
@@ -55,42 +56,42 @@ func (o *Outcome) warn(reason plan.WarningReason, subject, message string) {
 }
 
 func (o *Outcome) fail(err error) {
-	if !slices.ContainsFunc(o.Errors, func(known error) bool { return known.Error() == err.Error() }) {
+	if !errors.Is(err, errNotSent) && !slices.ContainsFunc(o.Errors, func(known error) bool { return known.Error() == err.Error() }) {
 		o.Errors = append(o.Errors, err)
 	}
 }
 
-// Applier remembers, between passes, the nodes that resist a hold. Its methods must not overlap.
+// Applier writes plans, and remembers between passes the nodes on which a hold does not stick.
+// Its methods must not overlap.
 type Applier struct {
-	client    *kube.Client
+	cluster   cluster
 	namespace string
 	dryRun    bool
-	resisting resistance
+	holds     holdHistory
 }
 
 // New returns an Applier whose own objects live in namespace.
 func New(client *kube.Client, namespace string, dryRun bool) *Applier {
-	return &Applier{client: client, namespace: namespace, dryRun: dryRun, resisting: newResistance()}
+	return &Applier{cluster: apiServer{client, namespace}, namespace: namespace, dryRun: dryRun, holds: newHoldHistory()}
 }
 
 // Refusing returns the nodes that turned a hold down lately.
-func (a *Applier) Refusing() sets.Set[string] { return a.resisting.refusing(time.Now()) }
+func (a *Applier) Refusing() sets.Set[string] { return a.holds.refusing(time.Now()) }
 
 // Work is a plan, sorted into its writes.
 type Work struct {
 	View *snapshot.View
 	Plan *plan.Plan
 
-	// state is nil if the stored one needs no write.
-	state           *corev1.ConfigMap
-	stateErr        error
+	state           stateWrite
 	holds, releases []plan.Node
+	orders          []plan.OrderEvent
+	placeholders    []*corev1.Pod
 }
 
-// NewWork is for a plan that was made from that view.
+// NewWork sorts the writes of a plan that was made from that view.
 func NewWork(view *snapshot.View, p *plan.Plan) *Work {
-	w := &Work{View: view, Plan: p}
-	w.state, w.stateErr = nextState(view, p)
+	w := &Work{View: view, Plan: p, state: nextState(view, p)}
 	for i := range p.Nodes {
 		switch p.Nodes[i].Action {
 		case plan.Hold:
@@ -99,28 +100,33 @@ func NewWork(view *snapshot.View, p *plan.Plan) *Work {
 			w.releases = append(w.releases, p.Nodes[i])
 		}
 	}
+	// An order that is not stored must not be placed: the next pass would not know it, and place it again.
+	w.orders = slices.DeleteFunc(slices.Clone(p.OrderEvents), func(order plan.OrderEvent) bool { return w.state.lacksGroup(order.Group) })
+	w.placeholders = slices.DeleteFunc(slices.Clone(p.CreatePlaceholders), func(pod *corev1.Pod) bool {
+		return w.state.lacksGroup(pod.Annotations[plan.GroupAnnotation])
+	})
 	return w
 }
 
 // Writes is true if applying it would write anything.
 func (w *Work) Writes() bool {
-	return w.state != nil || len(w.holds)+len(w.releases)+len(w.Plan.CreatePlaceholders)+len(w.Plan.DeletePlaceholders) > 0
+	return w.state.configMap != nil || len(w.holds)+len(w.releases)+len(w.placeholders)+len(w.Plan.DeletePlaceholders) > 0
 }
 
-// Apply adds to out. Its order makes it safe to be killed between any two writes:
+// Apply makes the writes, and adds them to out. It is safe to be killed between any two:
 // an order is stored before its placeholders exist, and new holds come before releases.
 // It returns why the plan is outdated, if a new one could get further. Failures go to out.
 func (a *Applier) Apply(ctx context.Context, w *Work, out *Outcome) (outdated error) {
 	p, stored := w.Plan, a.store(ctx, w, out)
 	unheld, outdated := a.hold(ctx, w.holds, out)
-	if stored == overtaken {
-		return errOvertaken
+	if stored == stateConflict {
+		return errStateConflict
 	}
-	if stored == current {
-		out.Orders = append(out.Orders, p.OrderEvents...)
+	if stored == stateSaved {
+		out.Orders = append(out.Orders, w.orders...)
 	}
 
-	tooOld := func() bool { return a.client.Now().Sub(w.View.Time) > planLifetime }
+	tooOld := func() bool { return a.cluster.now().Sub(w.View.Time) > planLifetime }
 	releases := slices.DeleteFunc(slices.Clone(w.releases), func(node plan.Node) bool {
 		return node.Action == plan.Release && unheld.Has(node.Group)
 	})
@@ -132,11 +138,11 @@ func (a *Applier) Apply(ctx context.Context, w *Work, out *Outcome) (outdated er
 	}
 
 	switch {
-	case stored != current && !p.Paused: // The switch must stop the buying even while the state cannot be written.
-	case len(p.CreatePlaceholders) > 0 && tooOld():
+	case stored != stateSaved && !p.Paused: // The switch must stop the buying even while the state cannot be written.
+	case len(w.placeholders) > 0 && tooOld():
 		return errTooOld
 	default:
-		a.placeholders(ctx, p.DeletePlaceholders, p.CreatePlaceholders, out)
+		a.placeholders(ctx, p.DeletePlaceholders, w.placeholders, out)
 	}
 	return outdated
 }

@@ -10,7 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/clusterautoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 )
 
@@ -21,12 +22,12 @@ const (
 	failuresPerGroup = 10
 )
 
-// hold returns the groups that lack a hold which the plan counts on, and whether a new plan could mend that.
+// hold writes holds. It returns the groups that lack one which the plan counts on, and whether a new plan could mend that.
 func (a *Applier) hold(ctx context.Context, nodes []plan.Node, out *Outcome) (unheld sets.Set[string], outdated error) {
 	unheld, now := sets.New[string](), time.Now()
 	var due []plan.Node
 	for _, node := range nodes {
-		if node.Hold() == inventory.HeldByUs || a.resisting.mayWrite(node.UID, now) {
+		if node.Hold() == autoscaler.HeldByUs || a.holds.mayWrite(node.UID, now) {
 			due = append(due, node)
 			continue
 		}
@@ -40,19 +41,19 @@ func (a *Applier) hold(ctx context.Context, nodes []plan.Node, out *Outcome) (un
 		case result.outdated && !result.holds:
 			outdated = fmt.Errorf("node %s changed or went away before it was held", result.Name)
 		case isRefusal(result.err):
-			if _, known := a.resisting.refused[result.Name]; !known {
+			if _, known := a.holds.refused[result.Name]; !known {
 				outdated = fmt.Errorf("node %s refuses a hold, and has no stand-in yet", result.Name)
 			}
-			a.resisting.refused[result.Name] = now
+			a.holds.refused[result.Name] = now
 			out.warn(HoldRefused, result.Group, fmt.Sprintf("node %s of group %s refuses a hold, so others are preferred: %v", result.Name, result.Group, result.err))
-		case result.Action == plan.Hold && result.Hold() != inventory.HeldByUs && !a.dryRun:
-			a.resisting.wrote(result.UID, now)
+		case result.Action == plan.Hold && result.Hold() != autoscaler.HeldByUs && !a.dryRun:
+			a.holds.wrote(result.UID, now)
 		}
 	}
 	for _, node := range nodes {
-		if a.resisting.contested(node.UID) {
+		if a.holds.keepsBeingErased(node.UID) {
 			out.warn(HoldErased, node.Group, fmt.Sprintf("something keeps erasing the hold on node %s of group %s, so it is written ever more slowly: exempt %s and %s in that controller",
-				node.Name, node.Group, inventory.ScaleDownDisabledAnnotation, inventory.HeldAnnotation))
+				node.Name, node.Group, clusterautoscaler.ScaleDownDisabledAnnotation, autoscaler.HeldAnnotation))
 		}
 	}
 	return unheld, outdated
@@ -61,14 +62,14 @@ func (a *Applier) hold(ctx context.Context, nodes []plan.Node, out *Outcome) (un
 func (a *Applier) release(ctx context.Context, nodes []plan.Node, out *Outcome) {
 	for _, result := range a.writeNodes(ctx, nodes, ifUnchanged, out) {
 		if result.Action == plan.Release {
-			delete(a.resisting.rewrites, result.UID)
+			delete(a.holds.rewrites, result.UID)
 		}
 	}
 }
 
-// writeNodes returns a result for every node, in their order.
-func (a *Applier) writeNodes(ctx context.Context, nodes []plan.Node, again rethink, out *Outcome) []written {
-	results := make([]written, len(nodes))
+// writeNodes patches nodes side by side, and returns a result for each, in their order.
+func (a *Applier) writeNodes(ctx context.Context, nodes []plan.Node, onConflict conflictRule, out *Outcome) []nodeResult {
+	results := make([]nodeResult, len(nodes))
 	for i, node := range nodes {
 		results[i].Node, results[i].Action = node, ""
 	}
@@ -76,12 +77,12 @@ func (a *Applier) writeNodes(ctx context.Context, nodes []plan.Node, again rethi
 	failures := map[string]int{}
 	workqueue.ParallelizeUntil(ctx, parallelWrites, len(nodes), func(i int) {
 		mu.Lock()
-		hopeless := failures[nodes[i].Group] >= failuresPerGroup
+		skip := failures[nodes[i].Group] >= failuresPerGroup
 		mu.Unlock()
-		if hopeless {
+		if skip {
 			return
 		}
-		if results[i] = a.writeNode(ctx, nodes[i], again); results[i].err != nil {
+		if results[i] = a.writeNode(ctx, nodes[i], onConflict); results[i].err != nil {
 			mu.Lock()
 			defer mu.Unlock()
 			failures[nodes[i].Group]++

@@ -1,117 +1,37 @@
 package apply
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
-	"reflect"
-
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/clusterautoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
-	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 )
 
-// Each attempt reads the node anew, so only a node that changes without pause uses them up.
-const patchAttempts = 5
-
-var errUndone = errors.New("an admission webhook or policy undid the change")
-
-// written is the end of one node's write.
-type written struct {
-	// Node has the action that was taken in the end: none, if the node had changed or gone.
-	plan.Node
-	version string
-	// holds is true if the node is known to carry a hold now, ours or another's.
-	holds bool
-	// outdated is true if the node has gone, or has changed so that its action no longer applies.
-	outdated bool
-	err      error
+// nodePatch is a JSON merge patch: all that one write changes of a node.
+type nodePatch struct {
+	Metadata metadataPatch `json:"metadata"`
 }
 
-// rethink gives the action for a node that has changed since it was planned for.
-type rethink func(planned plan.Node, fresh *inventory.Node) plan.Action
-
-// writeNode patches on condition that the node is as we saw it, and looks again if it is not.
-// It does without client-go's RetryOnConflict, which returns nil for a request that timed out.
-func (a *Applier) writeNode(ctx context.Context, planned plan.Node, again rethink) written {
-	result := written{Node: planned}
-	version, err := a.patch(ctx, planned.Node, planned.Action, planned.Reason)
-	for attempt := 1; apierrors.IsConflict(err) && attempt < patchAttempts; attempt++ {
-		var fresh *corev1.Node
-		if fresh, err = a.client.Nodes().Get(ctx, planned.Name, metav1.GetOptions{}); err != nil {
-			break
-		}
-		node := inventory.NewNode(fresh)
-		if result.Action = again(planned, node); result.Action == "" {
-			result.version, result.outdated = node.ResourceVersion, true
-			result.holds = node.UID == planned.UID && (node.Hold() == inventory.HeldByUs || node.Hold() == inventory.HeldByOthers)
-			return result
-		}
-		version, err = a.patch(ctx, node, result.Action, planned.Reason)
-	}
-	switch {
-	case err == nil:
-		result.version, result.holds = version, result.Action == plan.Hold
-	case apierrors.IsNotFound(err) && !fromWebhook(err):
-		result.Action, result.outdated = "", true
-	default:
-		result.Action, result.err = "", err
-	}
-	return result
+type metadataPatch struct {
+	// ResourceVersion makes the patch fail on a node that has changed since.
+	ResourceVersion string `json:"resourceVersion"`
+	// A nil value removes the annotation.
+	Annotations map[string]*string `json:"annotations"`
 }
 
-func (a *Applier) patch(ctx context.Context, node *inventory.Node, action plan.Action, reason plan.Reason) (version string, err error) {
-	var patch struct {
-		Metadata struct {
-			ResourceVersion string `json:"resourceVersion"`
-			// A nil value removes the annotation.
-			Annotations map[string]*string `json:"annotations"`
-		} `json:"metadata"`
-	}
-	annotations := map[string]*string{inventory.HeldAnnotation: nil}
+// newNodePatch returns the patch that takes an action on a node as it was seen.
+func newNodePatch(node *inventory.Node, action plan.Action, reason plan.Reason) nodePatch {
+	annotations := map[string]*string{autoscaler.HeldAnnotation: nil}
 	switch action {
 	case plan.Hold:
-		annotations[inventory.HeldAnnotation], annotations[inventory.ScaleDownDisabledAnnotation] = new(string(reason)), new("true")
+		annotations[autoscaler.HeldAnnotation], annotations[clusterautoscaler.ScaleDownDisabledAnnotation] = new(string(reason)), new("true")
 	case plan.Release:
-		annotations[inventory.ScaleDownDisabledAnnotation] = nil
+		annotations[clusterautoscaler.ScaleDownDisabledAnnotation] = nil
 	}
-	patch.Metadata.ResourceVersion, patch.Metadata.Annotations = node.ResourceVersion, annotations
-	encoded, err := json.Marshal(patch)
-	if err != nil || a.dryRun {
-		return "", err
-	}
-	patched, err := a.client.Nodes().Patch(ctx, node.Name, types.MergePatchType, encoded, metav1.PatchOptions{FieldManager: kube.Component})
-	if err != nil {
-		return "", err
-	}
-	// Mutating admission answers with success, whatever it has made of the patch.
-	if held := inventory.NewNode(patched).Hold() == inventory.HeldByUs; held != (action == plan.Hold) {
-		return "", errUndone
-	}
-	return patched.ResourceVersion, nil
+	return nodePatch{Metadata: metadataPatch{ResourceVersion: node.ResourceVersion, Annotations: annotations}}
 }
 
-// holdIfFree goes on with a hold whatever else has changed: one too many does no harm.
-func holdIfFree(planned plan.Node, fresh *inventory.Node) plan.Action {
-	marker, _ := fresh.Marker()
-	switch hold := fresh.Hold(); {
-	case fresh.UID != planned.UID, hold == inventory.HeldByOthers, hold == inventory.LetGo,
-		hold == inventory.HeldByUs && marker == string(planned.Reason):
-		return ""
-	}
-	return plan.Hold
-}
-
-// ifUnchanged goes on only if nothing that the plan saw has changed, as after a kubelet's heartbeat.
-func ifUnchanged(planned plan.Node, fresh *inventory.Node) plan.Action {
-	seen := *planned.Node
-	if seen.ResourceVersion = fresh.ResourceVersion; !reflect.DeepEqual(&seen, fresh) {
-		return ""
-	}
-	return planned.Action
+// tookEffect is true if a patched node is as the action should leave it.
+func tookEffect(action plan.Action, patched *inventory.Node) bool {
+	return (patched.Hold() == autoscaler.HeldByUs) == (action == plan.Hold)
 }

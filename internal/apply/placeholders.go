@@ -6,14 +6,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 )
 
-// placeholders makes no new one while an old one is left, which would buy a node too many.
+// placeholders deletes and creates placeholders. It makes no new one while an old one is left,
+// which would buy a node too many.
 func (a *Applier) placeholders(ctx context.Context, remove []string, create []*corev1.Pod, out *Outcome) {
 	if a.deletePlaceholders(ctx, remove, out) {
 		a.createPlaceholders(ctx, create, out)
@@ -25,7 +24,7 @@ func (a *Applier) deletePlaceholders(ctx context.Context, names []string, out *O
 	for _, name := range names {
 		var err error
 		if !a.dryRun {
-			err = a.client.Pods(a.namespace).Delete(ctx, name, *metav1.NewDeleteOptions(0))
+			err = a.cluster.deletePlaceholder(ctx, name)
 		}
 		if err == nil {
 			out.Deleted = append(out.Deleted, name)
@@ -46,7 +45,7 @@ func (a *Applier) createPlaceholders(ctx context.Context, pods []*corev1.Pod, ou
 		}
 		var err error
 		if !a.dryRun {
-			_, err = a.client.Pods(a.namespace).Create(ctx, pod, metav1.CreateOptions{FieldManager: kube.Component})
+			err = a.cluster.createPlaceholder(ctx, pod)
 		}
 		if err == nil {
 			out.Created = append(out.Created, pod.Name)

@@ -4,17 +4,15 @@ import (
 	"context"
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
-	"github.com/bufferkeeper/buffer-keeper/internal/snapshot/live"
 )
 
 // ReleaseAll removes every hold and placeholder of ours, as far as it can.
 func (a *Applier) ReleaseAll(ctx context.Context) *Outcome {
 	out := &Outcome{}
-	nodes, err := live.Nodes(ctx, a.client)
+	nodes, err := a.cluster.listNodes(ctx)
 	if err != nil {
 		out.Errors = append(out.Errors, err)
 	}
@@ -27,7 +25,7 @@ func (a *Applier) ReleaseAll(ctx context.Context) *Outcome {
 	}
 	a.writeNodes(ctx, marked, releaseOf, out)
 
-	pods, err := a.client.Pods(a.namespace).List(ctx, metav1.ListOptions{LabelSelector: inventory.PlaceholderLabel})
+	pods, err := a.cluster.listPlaceholders(ctx)
 	if err != nil {
 		out.Errors = append(out.Errors, fmt.Errorf("cannot list placeholders: %w", err))
 		return out
@@ -43,9 +41,10 @@ func (a *Applier) ReleaseAll(ctx context.Context) *Outcome {
 	return out
 }
 
+// releaseOf returns the action that takes all of ours off a node, if it has any.
 func releaseOf(_ plan.Node, node *inventory.Node) plan.Action {
 	switch _, marked := node.Marker(); {
-	case node.Hold() == inventory.HeldByUs:
+	case node.Hold() == autoscaler.HeldByUs:
 		return plan.Release
 	case marked:
 		return plan.Unmark

@@ -57,17 +57,15 @@ func mayBeOfOneBuffer(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsInternalError(err)
 }
 
-// StatusPatcher returns the StatusWriter of a cluster.
-func StatusPatcher(client *kube.Client) StatusWriter {
-	return func(ctx context.Context, name types.NamespacedName, status plan.BufferStatus) error {
-		patch, err := json.Marshal(map[string]plan.BufferStatus{"status": status})
-		if err != nil {
-			return err
-		}
-		_, err = client.Custom.Resource(Resource).Namespace(name.Namespace).
-			Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kube.Component}, "status")
+// PatchStatus writes the status of one buffer to a cluster.
+func PatchStatus(ctx context.Context, client *kube.Client, name types.NamespacedName, status plan.BufferStatus) error {
+	patch, err := json.Marshal(map[string]plan.BufferStatus{"status": status})
+	if err != nil {
 		return err
 	}
+	_, err = client.Custom.Resource(Resource).Namespace(name.Namespace).
+		Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kube.Component}, "status")
+	return err
 }
 
 // IsServed is true if the buffer's room is there, or on its way.

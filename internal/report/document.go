@@ -81,7 +81,7 @@ type Buffer struct {
 	Message   string            `json:"message"`
 }
 
-// Summarize leaves out what grows with the number of nodes. Of warnings that say the same, the first counts.
+// Summarize returns a plan without what grows with the number of nodes. Of warnings that say the same, the first counts.
 func Summarize(p *plan.Plan, more []plan.Warning) *Document {
 	doc := &Document{Time: p.Time.Truncate(time.Second), Paused: p.Paused, Groups: []Group{}, Warnings: []plan.Warning{}}
 	for i := range p.Groups {
@@ -98,7 +98,7 @@ func Summarize(p *plan.Plan, more []plan.Warning) *Document {
 	return doc
 }
 
-// Describe is the whole plan.
+// Describe returns the whole plan.
 func Describe(p *plan.Plan, more []plan.Warning) *Document {
 	doc := Summarize(p, more)
 	for i := range p.Groups {
@@ -142,12 +142,4 @@ func newGroup(g *plan.Group) Group {
 
 func (d *Document) warnsOf(w plan.Warning) bool {
 	return slices.ContainsFunc(d.Warnings, func(have plan.Warning) bool { return have.Reason == w.Reason && have.Subject == w.Subject })
-}
-
-// group returns the zero Group if there is none of that name.
-func (d *Document) group(name string) Group {
-	if i := slices.IndexFunc(d.Groups, func(g Group) bool { return g.Name == name }); i >= 0 {
-		return d.Groups[i]
-	}
-	return Group{}
 }

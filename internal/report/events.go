@@ -18,27 +18,29 @@ import (
 // A group that hovers at its target would else raise an event every other pass.
 const repeatAfter = 10 * time.Minute
 
-// eventWriter writes at once, unlike client-go's recorder, which would lose the events of a single pass at exit.
+// eventWriter creates events at once. client-go's recorder would lose the events of a single pass at exit.
 type eventWriter struct {
-	client *kube.Client
-	said   map[string]time.Time
+	cluster cluster
+	// written is when an event last went out for each key.
+	written map[string]time.Time
 }
 
-// write gives up at the first failure: events are not worth holding up the next pass for.
+// write creates an event for each notice that is no repeat. It gives up at the first failure:
+// events are not worth holding up the next pass for.
 func (e eventWriter) write(ctx context.Context, news []notice, keeper corev1.ObjectReference) error {
-	maps.DeleteFunc(e.said, func(_ string, at time.Time) bool { return time.Since(at) > repeatAfter })
+	maps.DeleteFunc(e.written, func(_ string, at time.Time) bool { return time.Since(at) > repeatAfter })
 	for _, n := range news {
-		if _, repeat := e.said[n.topic]; repeat || n.logOnly {
+		if _, repeat := e.written[n.repeatKey]; repeat || n.logOnly {
 			continue
 		}
 		n.about = cmp.Or(n.about, keeper)
-		event := newEvent(n, e.client.Now())
-		_, err := e.client.Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{FieldManager: kube.Component})
+		event := newEvent(n, e.cluster.now())
+		err := e.cluster.createEvent(ctx, event)
 		if err != nil && !apierrors.IsNotFound(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 			return fmt.Errorf("cannot create events: %w", err)
 		}
-		if n.topic != "" {
-			e.said[n.topic] = time.Now()
+		if n.repeatKey != "" {
+			e.written[n.repeatKey] = time.Now()
 		}
 	}
 	return nil
@@ -46,7 +48,7 @@ func (e eventWriter) write(ctx context.Context, news []notice, keeper corev1.Obj
 
 func newEvent(n notice, now time.Time) *corev1.Event {
 	eventType := corev1.EventTypeNormal
-	if n.trouble {
+	if n.warning {
 		eventType = corev1.EventTypeWarning
 	}
 	return &corev1.Event{

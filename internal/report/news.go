@@ -22,13 +22,14 @@ type notice struct {
 	about   corev1.ObjectReference
 	reason  string
 	message string
-	trouble bool
+	warning bool
 	logOnly bool
-	// topic, if set, is what a repeat is known by.
-	topic string
+	// repeatKey, if set, is the same in notices that count as repeats.
+	repeatKey string
 }
 
-var troubles = []plan.Result{plan.Short, plan.BackingOff, plan.AtCeiling, plan.Fragmented, plan.OutOfReach}
+// shortResults are those of a group that misses a target, with no help under way.
+var shortResults = []plan.Result{plan.Short, plan.BackingOff, plan.AtCeiling, plan.Fragmented, plan.OutOfReach}
 
 // writeNews tells what a pass wrote.
 func writeNews(pass *Pass) (news []notice) {
@@ -51,7 +52,7 @@ func writeNews(pass *Pass) (news []notice) {
 		news = append(news, notice{
 			reason:  "Order" + string(order.Outcome),
 			message: fmt.Sprintf("Order of group %s: %s", order.Group, order.Outcome),
-			trouble: !slices.Contains([]plan.OrderOutcome{plan.Placed, plan.Succeeded, plan.NotNeeded}, order.Outcome),
+			warning: !slices.Contains([]plan.OrderOutcome{plan.Placed, plan.Succeeded, plan.NotNeeded}, order.Outcome),
 		})
 	}
 	for _, name := range pass.Outcome.Deleted {
@@ -65,8 +66,8 @@ func writeNews(pass *Pass) (news []notice) {
 
 // statusNews tells how a status differs from the one before.
 func statusNews(before, now Status) (news []notice) {
-	add := func(reason, subject, message string, trouble, logOnly bool) {
-		news = append(news, notice{reason: reason, message: message, trouble: trouble, logOnly: logOnly, topic: reason + " " + subject})
+	add := func(reason, subject, message string, warning, logOnly bool) {
+		news = append(news, notice{reason: reason, message: message, warning: warning, logOnly: logOnly, repeatKey: reason + " " + subject})
 	}
 	if now.Error != "" && (now.Result != before.Result || now.Error != before.Error) {
 		add(string(now.Result), "", "The pass failed: "+now.Error, true, now.Result == before.Result)
@@ -84,16 +85,20 @@ func statusNews(before, now Status) (news []notice) {
 			add(string(warning.Reason), warning.Subject, warning.Message, true, false)
 		}
 	}
+	lastResults := map[string]plan.Result{}
+	for _, g := range last.Groups {
+		lastResults[g.Name] = g.Result
+	}
 	for _, g := range doc.Groups {
-		if g.Result == last.group(g.Name).Result {
+		if g.Result == lastResults[g.Name] {
 			continue
 		}
 		message := fmt.Sprintf("Group %s: %s", g.Name, g.Result)
 		if g.Message != "" {
 			message += ": " + g.Message
 		}
-		trouble := slices.Contains(troubles, g.Result)
-		add(string(g.Result), g.Name, message, trouble, !trouble)
+		short := slices.Contains(shortResults, g.Result)
+		add(string(g.Result), g.Name, message, short, !short)
 	}
 	return news
 }
@@ -106,10 +111,10 @@ func bufferNews(changed []plan.BufferOutcome) (news []notice) {
 				APIVersion: capacitybuffer.Resource.GroupVersion().String(), Kind: capacitybuffer.Kind,
 				Namespace: buffer.Namespace, Name: buffer.Name, UID: buffer.UID,
 			},
-			reason:  string(buffer.Reason),
-			message: fmt.Sprintf("CapacityBuffer %s: %s", buffer, buffer.Message),
-			trouble: !capacitybuffer.IsServed(buffer.Reason),
-			topic:   fmt.Sprint(buffer.Reason, " ", buffer.UID),
+			reason:    string(buffer.Reason),
+			message:   fmt.Sprintf("CapacityBuffer %s: %s", buffer, buffer.Message),
+			warning:   !capacitybuffer.IsServed(buffer.Reason),
+			repeatKey: fmt.Sprint(buffer.Reason, " ", buffer.UID),
 		})
 	}
 	return news

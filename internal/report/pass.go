@@ -67,7 +67,7 @@ func (p *Pass) Err() error {
 	return JoinErrors(slices.Concat(p.Outcome.Errors, p.View.Gaps))
 }
 
-// JoinErrors keeps the first few, as one cause can fail thousands of nodes.
+// JoinErrors joins the first few errors and counts the rest, as one cause can fail thousands of nodes.
 func JoinErrors(errs []error) error {
 	if more := len(errs) - errorsShown; more > 0 {
 		errs = append(errs[:errorsShown:errorsShown], fmt.Errorf("and %d more", more))
@@ -75,7 +75,8 @@ func JoinErrors(errs []error) error {
 	return errors.Join(errs...)
 }
 
-// status falls back on the last plan, so that a failed read does not look like a cluster without groups.
+// status returns the pass's status. It falls back on the last plan, so that a failed read
+// does not look like a cluster without groups.
 func (p *Pass) status(now time.Time, interval time.Duration, last *Document) Status {
 	status := Status{Time: now.UTC().Truncate(time.Second), Result: p.Result(), Interval: metav1.Duration{Duration: interval}, Plan: last}
 	if err := p.Err(); err != nil {

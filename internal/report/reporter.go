@@ -14,7 +14,7 @@ import (
 
 // Reporter tells of each pass, and is quiet while nothing changes. Its methods must not overlap.
 type Reporter struct {
-	client   *kube.Client
+	cluster  cluster
 	interval time.Duration
 	dryRun   bool
 	metrics  *Metrics
@@ -30,14 +30,19 @@ type Reporter struct {
 
 // NewReporter returns one that, in a dry run, only logs and counts.
 func NewReporter(client *kube.Client, namespace string, interval time.Duration, dryRun bool, metrics *Metrics) *Reporter {
+	return newReporter(apiServer{client, namespace}, namespace, interval, dryRun, metrics)
+}
+
+func newReporter(cluster cluster, namespace string, interval time.Duration, dryRun bool, metrics *Metrics) *Reporter {
 	return &Reporter{
-		client: client, interval: interval, dryRun: dryRun, metrics: metrics,
-		store:  statusStore{client: client, namespace: namespace},
-		events: eventWriter{client, map[string]time.Time{}},
+		cluster: cluster, interval: interval, dryRun: dryRun, metrics: metrics,
+		store:  statusStore{cluster: cluster, namespace: namespace},
+		events: eventWriter{cluster, map[string]time.Time{}},
 	}
 }
 
-// Report only logs its own failures: the buffer is kept without it.
+// Report logs and counts a pass, and writes its status and events. It only logs its own failures:
+// the buffer is kept without it.
 func (r *Reporter) Report(ctx context.Context, pass *Pass) {
 	var err error
 	// Events tell of what is new to the cluster, and the log of what is new to this process.
@@ -46,7 +51,7 @@ func (r *Reporter) Report(ctx context.Context, pass *Pass) {
 		err = r.store.load(ctx)
 		published = r.store.stored
 	}
-	status := pass.status(r.client.Now(), r.interval, published.Plan)
+	status := pass.status(r.cluster.now(), r.interval, published.Plan)
 	r.metrics.observe(pass, status, r.dryRun)
 
 	writes := writeNews(pass)
@@ -59,12 +64,20 @@ func (r *Reporter) Report(ctx context.Context, pass *Pass) {
 	err = errors.Join(err, r.store.save(ctx, status))
 	news := statusNews(published, status)
 	if pass.Plan != nil && len(pass.View.Gaps) == 0 {
-		changed, failures := capacitybuffer.WriteStatuses(ctx, capacitybuffer.StatusPatcher(r.client), pass.Plan)
+		changed, failures := capacitybuffer.WriteStatuses(ctx, r.cluster.patchBufferStatus, pass.Plan)
 		ofBuffers := bufferNews(changed)
 		r.log(ofBuffers)
 		news, err = append(news, ofBuffers...), errors.Join(err, JoinErrors(failures))
 	}
 	r.logFailure(errors.Join(err, r.events.write(ctx, append(news, writes...), r.store.reference())))
+}
+
+// Interrupted logs the writes of a pass that was cut short, and those that got no answer. It makes no request.
+func (r *Reporter) Interrupted(pass *Pass) {
+	r.logWrites(writeNews(pass))
+	for _, err := range pass.Outcome.Errors {
+		klog.ErrorS(err, "A write of the interrupted pass failed, or got no answer")
+	}
 }
 
 // Stopped records that no further pass will come.
@@ -94,7 +107,7 @@ func (r *Reporter) log(news []notice) {
 		if r.dryRun {
 			message = "Dry run: " + message
 		}
-		if n.trouble {
+		if n.warning {
 			klog.Warning(message)
 		} else {
 			klog.Info(message)

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -41,21 +40,13 @@ type Status struct {
 
 // ReadStatus returns what the keeper of a namespace has reported.
 func ReadStatus(ctx context.Context, client *kube.Client, namespace string) (*Status, error) {
-	configMap, err := client.ConfigMaps(namespace).Get(ctx, statusName, metav1.GetOptions{})
+	configMap, err := apiServer{client, namespace}.getStatus(ctx)
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("%w in namespace %s: check --namespace and --context", ErrNoStatus, namespace)
 	} else if err != nil {
 		return nil, err
 	}
 	return decodeStatus(configMap)
-}
-
-func decodeStatus(configMap *corev1.ConfigMap) (*Status, error) {
-	status := &Status{}
-	if err := json.Unmarshal([]byte(configMap.Data[statusKey]), status); err != nil {
-		return nil, fmt.Errorf("ConfigMap %s/%s is damaged until the next pass: %w", configMap.Namespace, statusName, err)
-	}
-	return status, nil
 }
 
 // MayBeRunning is true unless the keeper has stopped, or has been silent for longer than a CronJob would be.
@@ -94,8 +85,8 @@ func (s *Status) Print(w io.Writer, now time.Time) error {
 	return s.Plan.PrintGroups(w)
 }
 
-// timeless is the text of a status without its times, to tell a change from a heartbeat.
-func (s Status) timeless() string {
+// withoutTimes returns the text of a status with its times left out, to tell a change from a heartbeat.
+func (s Status) withoutTimes() string {
 	if s.Time = (time.Time{}); s.Plan != nil {
 		s.Plan = new(*s.Plan)
 		s.Plan.Time = time.Time{}

@@ -2,19 +2,17 @@ package report
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 )
 
 // statusStore writes the status ConfigMap, and reads it only to learn what it last held.
 type statusStore struct {
-	client    *kube.Client
+	cluster   cluster
 	namespace string
 	// object is nil while the ConfigMap is not known to exist.
 	object *corev1.ConfigMap
@@ -23,7 +21,7 @@ type statusStore struct {
 
 func (s *statusStore) load(ctx context.Context) error {
 	s.object, s.stored = nil, Status{}
-	object, err := s.client.ConfigMaps(s.namespace).Get(ctx, statusName, metav1.GetOptions{})
+	object, err := s.cluster.getStatus(ctx)
 	if apierrors.IsNotFound(err) {
 		return nil
 	} else if err != nil {
@@ -36,8 +34,9 @@ func (s *statusStore) load(ctx context.Context) error {
 	return nil
 }
 
+// save writes a status that has changed, and an unchanged one once a minute.
 func (s *statusStore) save(ctx context.Context, status Status) error {
-	if status.Time.Sub(s.stored.Time).Abs() < heartbeat && status.timeless() == s.stored.timeless() {
+	if status.Time.Sub(s.stored.Time).Abs() < heartbeat && status.withoutTimes() == s.stored.withoutTimes() {
 		return nil
 	}
 	err := s.write(ctx, status)
@@ -54,16 +53,16 @@ func (s *statusStore) save(ctx context.Context, status Status) error {
 }
 
 func (s *statusStore) write(ctx context.Context, status Status) error {
-	encoded, err := json.Marshal(status)
+	encoded, err := encodeStatus(status)
 	if err != nil {
 		return err
 	}
-	configMaps, data := s.client.ConfigMaps(s.namespace), map[string]string{statusKey: string(encoded)}
+	data := map[string]string{statusKey: string(encoded)}
 	var object *corev1.ConfigMap
 	if s.object == nil {
-		object, err = configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: kube.OwnObject(statusName), Data: data}, metav1.CreateOptions{FieldManager: kube.Component})
+		object, err = s.cluster.createStatus(ctx, &corev1.ConfigMap{ObjectMeta: kube.OwnObject(statusName), Data: data})
 	} else {
-		object, err = configMaps.Update(ctx, &corev1.ConfigMap{ObjectMeta: s.object.ObjectMeta, Data: data}, metav1.UpdateOptions{FieldManager: kube.Component})
+		object, err = s.cluster.updateStatus(ctx, &corev1.ConfigMap{ObjectMeta: s.object.ObjectMeta, Data: data})
 	}
 	if err == nil {
 		s.object = object

@@ -2,16 +2,14 @@
 package state
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 )
 
@@ -24,15 +22,14 @@ const (
 
 const version = 1
 
-// Half of what a ConfigMap holds. Tenants' templates must not crowd out the orders of every group.
-const maxWorkloadBytes = 512 << 10
-
 type document struct {
 	Version int `json:"version"`
 	plan.State
+	// Overflow has the entries that do not fit as plain text: see split.
+	Overflow []byte `json:"overflow,omitempty"`
 }
 
-// Decode returns the pause switch even with an error. A nil ConfigMap is a fresh start.
+// Decode reads the state, and returns the pause switch even with an error. A nil ConfigMap is a fresh start.
 func Decode(configMap *corev1.ConfigMap) (plan.State, error) {
 	if configMap == nil {
 		return plan.State{}, nil
@@ -56,6 +53,9 @@ func decodeData(data string) (plan.State, error) {
 	}
 	var stored document
 	err := json.Unmarshal([]byte(data), &stored)
+	if err == nil && stored.Overflow != nil {
+		err = readOverflow(stored.Overflow, &stored.State)
+	}
 	switch {
 	case stored.Version > version:
 		return plan.State{}, fmt.Errorf("has format version %d, and this release reads %d: upgrade, or delete it to start afresh", stored.Version, version)
@@ -67,32 +67,19 @@ func decodeData(data string) (plan.State, error) {
 	return stored.State, nil
 }
 
-// Encode returns the value of DataKey. Equal states give equal text.
-func Encode(state plan.State) (string, error) {
-	var err error
-	if state.Workloads, err = smallestThatFit(state.Workloads); err != nil {
-		return "", err
-	}
-	data, err := json.Marshal(document{version, state})
-	return string(data), err
+// Encoded is a state as it is stored.
+type Encoded struct {
+	// Text is the value of DataKey. It is at most kube.MaxDocumentBytes long.
+	Text string
+	// LeftOut has the entries that found no room.
+	LeftOut []Key
 }
 
-// smallestThatFit leaves out the largest shapes, which then count only while they can be read.
-func smallestThatFit(workloads map[string]*plan.Workload) (map[string]*plan.Workload, error) {
-	sizes := map[string]int{}
-	for name, workload := range workloads {
-		data, err := json.Marshal(workload)
-		if err != nil {
-			return nil, err
-		}
-		sizes[name] = len(name) + len(data)
+// Encode returns what to store for a state of any size. Equal states give equal text.
+func Encode(state plan.State) (Encoded, error) {
+	data, err := json.Marshal(document{Version: version, State: state})
+	if err != nil || len(data) <= kube.MaxDocumentBytes {
+		return Encoded{Text: string(data)}, err
 	}
-	bySize := func(a, b string) int { return cmp.Or(cmp.Compare(sizes[a], sizes[b]), cmp.Compare(a, b)) }
-	fitting, total := maps.Clone(workloads), 0
-	for _, name := range slices.SortedFunc(maps.Keys(sizes), bySize) {
-		if total += sizes[name]; total > maxWorkloadBytes {
-			delete(fitting, name)
-		}
-	}
-	return fitting, nil
+	return split(data)
 }

@@ -28,8 +28,8 @@ func TestStoredStatesOpenWhole(t *testing.T) {
 		}
 		encoded, err := Encode(state)
 		var got, want any
-		if err != nil || json.Unmarshal([]byte(encoded), &got) != nil || json.Unmarshal(stored, &want) != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("%s comes back as %s, %v", file, encoded, err)
+		if err != nil || json.Unmarshal([]byte(encoded.Text), &got) != nil || json.Unmarshal(stored, &want) != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s comes back as %s, %v", file, encoded.Text, err)
 		}
 	}
 }

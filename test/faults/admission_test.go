@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
-	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/clusterautoscaler"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
@@ -38,7 +38,7 @@ func (s scene) awaitAdmission(admits func() bool, want bool) {
 
 func (s scene) admitsHold() bool {
 	node, err := s.Client.CoreV1().Nodes().Patch(context.Background(), "web-02", types.MergePatchType, []byte(holdPatch), metav1.PatchOptions{DryRun: dryRun})
-	return err == nil && node.Annotations[inventory.ScaleDownDisabledAnnotation] == "true"
+	return err == nil && node.Annotations[clusterautoscaler.ScaleDownDisabledAnnotation] == "true"
 }
 
 func (s scene) admitsPod() bool {

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
@@ -22,9 +23,9 @@ type cluster struct {
 	account *rest.Config
 }
 
-func startCluster(t *testing.T) cluster {
+func startCluster(t *testing.T, etcdFlags ...string) cluster {
 	t.Parallel()
-	shared := rig.Start(t, rig.Options{Components: []string{"refill", "slot-references"}})
+	shared := rig.Start(t, rig.Options{Options: controlplane.Options{EtcdFlags: etcdFlags}, Components: []string{"refill", "slot-references"}})
 	account, err := shared.ServiceAccountConfig(t.Context(), rig.Namespace, rig.Namespace)
 	rig.Must(t, err)
 	return cluster{t, shared, account}

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/faultproxy"
-	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/clusterautoscaler"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
@@ -46,7 +46,7 @@ func (s scene) wantAnnotations(name string, want map[string]string) {
 
 func TestChangesInTheMiddleOfAPass(t *testing.T) {
 	c := startCluster(t)
-	const disabled = inventory.ScaleDownDisabledAnnotation
+	const disabled = clusterautoscaler.ScaleDownDisabledAnnotation
 
 	for _, node := range []string{"web-02", "web-04"} {
 		c.run("a heartbeat of "+node+" costs one more try", func(t *testing.T, s scene) {

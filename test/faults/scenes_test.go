@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
-	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/clusterautoscaler"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
@@ -55,7 +55,7 @@ func (s scene) webAndCI() {
 // pin adds a pod that the autoscaler will not evict, which makes its node the best to hold.
 func (s scene) pin(node string) {
 	pod := controlplane.Pod(metav1.NamespaceDefault, "pin-"+node, node, nil)
-	pod.Annotations[inventory.SafeToEvictAnnotation] = "false"
+	pod.Annotations[clusterautoscaler.SafeToEvictAnnotation] = "false"
 	s.AddPod(pod)
 }
 

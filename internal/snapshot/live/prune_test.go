@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/randfill"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/clusterautoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
@@ -53,7 +54,7 @@ func bothWays(t *testing.T, seed int64, random, whole, pruned message) {
 		},
 		func(pod *corev1.Pod, c randfill.Continue) {
 			c.FillNoCustom(pod)
-			pod.Annotations[oneOf(c, inventory.SafeToEvictAnnotation, corev1.MirrorPodAnnotationKey, "other", "another")] = oneOf(c, "true", "false")
+			pod.Annotations[oneOf(c, clusterautoscaler.SafeToEvictAnnotation, corev1.MirrorPodAnnotationKey, "other", "another")] = oneOf(c, "true", "false")
 			pod.OwnerReferences[0].Controller = new(c.Intn(4) > 0)
 			pod.Status.ContainerStatuses[0].Name, pod.Status.InitContainerStatuses[0].Name = pod.Spec.Containers[0].Name, pod.Spec.InitContainers[0].Name
 			pod.Status.Conditions[0].Type = corev1.PodResizePending

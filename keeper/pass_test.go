@@ -1,0 +1,138 @@
+package keeper
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/apply"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/internal/report"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
+	"github.com/bufferkeeper/buffer-keeper/internal/snapshot/live"
+	"github.com/bufferkeeper/buffer-keeper/policy"
+)
+
+// script is a pass's reader, applier and reporter, and notes each step. The decision is the real one.
+type script struct {
+	// watched is the node as the watches have it, and current as a proof finds it.
+	watched, current *corev1.Node
+	policy           *policy.Policy
+	readErr          error
+	unprovable       bool
+	// outdated is how many plans turn out to be so.
+	outdated int
+	onApply  func()
+
+	steps    []string
+	awaited  string
+	reported *report.Pass
+}
+
+func (s *script) Read(_ context.Context, _ *policy.Policy, fresh live.Freshness) (*snapshot.View, error) {
+	view, node, step := &snapshot.View{Stored: &corev1.ConfigMap{}}, s.watched, "read"
+	if !fresh.ClusterSince.IsZero() {
+		if node, step = s.current, "prove"; !s.unprovable {
+			view.Confirmed = time.Now()
+		}
+	} else if !fresh.StateSince.IsZero() {
+		step = "read state"
+	}
+	s.steps = append(s.steps, step)
+	view.Time, view.Nodes = fixture.Now, []*inventory.Node{inventory.NewNode(node)}
+	return view, s.readErr
+}
+
+func (s *script) AwaitNodes(version string)  { s.awaited = version }
+func (s *script) Refusing() sets.Set[string] { return nil }
+
+func (s *script) Apply(_ context.Context, work *apply.Work, out *apply.Outcome) error {
+	if node := work.Plan.Nodes[0]; node.Action != "" {
+		s.steps, out.Nodes, out.NodeVersion = append(s.steps, string(node.Action)), append(out.Nodes, node), "7"
+	}
+	if s.onApply != nil {
+		s.onApply()
+	}
+	if s.outdated--; s.outdated >= 0 {
+		return errors.New("outdated")
+	}
+	return nil
+}
+
+func (s *script) Report(_ context.Context, pass *report.Pass) {
+	s.steps, s.reported = append(s.steps, string(pass.Result())), pass
+}
+
+func (s *script) Interrupted(pass *report.Pass) {
+	s.steps, s.reported = append(s.steps, "interrupted"), pass
+}
+func (s *script) Stopped(context.Context) {}
+
+// keeper has no client, so it can reach nothing but the script.
+func (s *script) keeper(dryRun bool) *Keeper {
+	options := Options{DryRun: dryRun, Policy: func() (*policy.Policy, error) { return s.policy, nil }}
+	return &Keeper{options: options, applier: s, reporter: s}
+}
+
+// oneCPUFree is a literal, as a program may give.
+func oneCPUFree() *policy.Policy {
+	return &policy.Policy{Defaults: policy.Settings{Targets: policy.Targets{MinFree: fixture.List("cpu=1")}}}
+}
+
+func TestAPassProvesAsMuchAsItsWritesNeed(t *testing.T) {
+	free, held, needed, unneeded := fixture.Node("a"), fixture.Node("a", fixture.Held), oneCPUFree(), &policy.Policy{}
+	for name, test := range map[string]struct {
+		script
+		dryRun bool
+		want   string
+	}{
+		"no write, no further read":          {script: script{watched: held, policy: needed}, want: "read, Succeeded"},
+		"a hold needs the pause switch":      {script: script{watched: free, policy: needed}, want: "read, read state, Hold, Succeeded"},
+		"a release needs everything":         {script: script{watched: held, current: held, policy: unneeded}, want: "read, prove, Release, Succeeded"},
+		"the proved view is planned anew":    {script: script{watched: held, current: free, policy: unneeded}, want: "read, prove, Succeeded"},
+		"a dry run needs nothing":            {script: script{watched: held, policy: unneeded}, dryRun: true, want: "read, Release, Succeeded"},
+		"without a proof, no release":        {script: script{watched: held, current: held, policy: unneeded, unprovable: true}, want: "read, prove, prove, prove, prove, Incomplete"},
+		"a failed read writes nothing":       {script: script{watched: free, policy: needed, readErr: errors.New("no pods")}, want: "read, ReadFailed"},
+		"an outdated plan is made again":     {script: script{watched: free, current: free, policy: needed, outdated: 1}, want: "read, read state, Hold, prove, Hold, Succeeded"},
+		"but not for ever, and that is told": {script: script{watched: free, current: free, policy: needed, outdated: 99}, want: "read, read state, Hold, " + strings.Repeat("prove, Hold, ", plansPerPass-1) + "WriteFailed"},
+	} {
+		err := test.keeper(test.dryRun).pass(t.Context(), &test.script)
+		if got := strings.Join(test.steps, ", "); got != test.want || (err == nil) != strings.HasSuffix(got, "Succeeded") {
+			t.Errorf("%s: got %q and %v, want %q", name, got, err, test.want)
+		}
+		if wrote := len(test.reported.Outcome.Nodes) > 0; wrote != (test.awaited == "7") {
+			t.Errorf("%s: the next view waits for version %q", name, test.awaited)
+		}
+	}
+}
+
+func TestAnInterruptedPassHandsOverItsWrites(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	s := &script{watched: fixture.Node("a"), policy: oneCPUFree(), onApply: stop}
+	err := s.keeper(false).pass(ctx, s)
+	if got := strings.Join(s.steps, ", "); !errors.Is(err, context.Canceled) || got != "read, read state, Hold, interrupted" || len(s.reported.Outcome.Nodes) != 1 {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestAnInvalidPolicyIsRefusedAtFirstAndPassedOverLater(t *testing.T) {
+	for want, invalid := range map[string]*policy.Policy{"is nil": nil, "groups[0].name": {Groups: []policy.Group{{}}}} {
+		s := &script{watched: fixture.Node("a", fixture.Held), policy: invalid}
+		k := s.keeper(false)
+		if _, err := New(&rest.Config{Host: "https://cluster.invalid"}, k.options); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("New gives %v, want %q", err, want)
+		}
+		for _, s.policy = range []*policy.Policy{oneCPUFree(), invalid} {
+			if err := k.pass(t.Context(), s); err != nil || (s.reported.PolicyErr != nil) != (s.policy == invalid) || !s.reported.Plan.Nodes[0].Held {
+				t.Errorf("%s: got %v, with %+v", want, err, s.reported)
+			}
+		}
+	}
+}
