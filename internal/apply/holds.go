@@ -11,7 +11,6 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
-	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/clusterautoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 )
 
@@ -53,7 +52,7 @@ func (a *Applier) hold(ctx context.Context, nodes []plan.Node, out *Outcome) (un
 	for _, node := range nodes {
 		if a.holds.keepsBeingErased(node.UID) {
 			out.warn(HoldErased, node.Group, fmt.Sprintf("something keeps erasing the hold on node %s of group %s, so it is written ever more slowly: exempt %s and %s in that controller",
-				node.Name, node.Group, clusterautoscaler.ScaleDownDisabledAnnotation, autoscaler.HeldAnnotation))
+				node.Name, node.Group, node.Autoscaler.Traits().HoldAnnotation, autoscaler.HeldAnnotation))
 		}
 	}
 	return unheld, outdated

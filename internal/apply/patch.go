@@ -2,7 +2,6 @@ package apply
 
 import (
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
-	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/clusterautoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 )
@@ -21,12 +20,13 @@ type metadataPatch struct {
 
 // newNodePatch returns the patch that takes an action on a node as it was seen.
 func newNodePatch(node *inventory.Node, action plan.Action, reason plan.Reason) nodePatch {
+	hold := node.Autoscaler.Traits().HoldAnnotation
 	annotations := map[string]*string{autoscaler.HeldAnnotation: nil}
 	switch action {
 	case plan.Hold:
-		annotations[autoscaler.HeldAnnotation], annotations[clusterautoscaler.ScaleDownDisabledAnnotation] = new(string(reason)), new("true")
+		annotations[autoscaler.HeldAnnotation], annotations[hold] = new(string(reason)), new("true")
 	case plan.Release:
-		annotations[clusterautoscaler.ScaleDownDisabledAnnotation] = nil
+		annotations[hold] = nil
 	}
 	return nodePatch{Metadata: metadataPatch{ResourceVersion: node.ResourceVersion, Annotations: annotations}}
 }
