@@ -74,7 +74,7 @@ func (t *table) addRow(cells []string) error {
 	case filled > width:
 		return fmt.Errorf("it has %d cells, and the header %d: put a cell that holds %q in quotes", filled, width, t.header.separator)
 	case len(cells) < width && slices.ContainsFunc(t.header.columns[len(cells):], func(c column) bool { return c != unknownColumn }):
-		return fmt.Errorf("it has %d cells, and the header %d: a blank cell needs its %q too; or is the file cut off?", len(cells), width, t.header.separator)
+		return fmt.Errorf("it has only %d of the header's %d cells: a blank cell needs its %q too; or is the file cut off?", len(cells), width, t.header.separator)
 	}
 
 	r := row{pod: Record{Evictable: true}}
@@ -135,7 +135,7 @@ func (t *table) add(r row) (err error) {
 	before := t.builder.whole
 	if r.recorded != (Period{}) {
 		if r.recorded.From.IsZero() || r.recorded.To.Before(r.recorded.From) {
-			return fmt.Errorf("give %s and a later %s, or neither", recordedFromColumn, recordedUntilColumn)
+			return fmt.Errorf("give %s and a %s that is not before it, or neither", recordedFromColumn, recordedUntilColumn)
 		}
 		t.builder.AddRecorded(r.recorded)
 	}

@@ -110,7 +110,7 @@ func TestNamesTheLineAndTheCause(t *testing.T) {
 		top + ",,1,16 GB,1":                           "write 16Gi",
 		top + ",,1,1Gi,0.5":                           `line 5: nvidia.com/gpu: "0.5" is not a whole number`,
 		top + ",,1,5,1Gi,1":                           "line 5: it has 6 cells, and the header 5",
-		top + "1767600000,17676":                      "line 5: it has 2 cells, and the header 5",
+		top + "1767600000,17676":                      "line 5: it has only 2 of the header's 5 cells",
 		top + ",,\"1,1Gi,1\n1767600000,,1,1Gi,1\n":    "line 5: extraneous or missing",
 	} {
 		if _, err := ReadCSV(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
@@ -204,7 +204,8 @@ func TestUntilKnowsNothingOfLater(t *testing.T) {
 func TestNodeTemplatesLeaveOutDaemonSets(t *testing.T) {
 	shape := &inventory.Shape{Allocatable: requests(4000, 16<<30, 0).With("pods", 110), Overhead: *requests(100, 1<<30, 0)}
 	h := History{Groups: []Group{{Name: "web/a", Pool: "web", Shape: shape}, {Name: "web/b", Pool: "web", Shape: shape}}}
-	const want = "- name: web\n  nodeTemplate:\n    allocatable:\n      cpu: 3900m\n      memory: 15Gi\n      pods: \"109\"\n"
+	const want = "- name: web\n  nodeTemplate:\n    allocatable:\n      cpu: 3900m\n      memory: 15Gi\n      pods: \"109\"\n" +
+		"  perZone: true\n  zones:\n  - a\n  - b\n"
 	if got, err := yaml.Marshal(h.NodeTemplates()); err != nil || string(got) != want {
 		t.Errorf("got %s, %v, want %s", got, err, want)
 	}

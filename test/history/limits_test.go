@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bufferkeeper/buffer-keeper/hack/scrape"
 	"github.com/bufferkeeper/buffer-keeper/internal/history"
 	"github.com/bufferkeeper/buffer-keeper/internal/history/prometheus"
 	"github.com/bufferkeeper/buffer-keeper/policy"
@@ -57,8 +58,8 @@ func wantPods(t testing.TB, h *history.History, pods []madePod) {
 		if !isThere && (p.ended <= scrapeSeconds || p.placed > length-scrapeSeconds) {
 			continue // No scrape saw it run.
 		}
-		want := history.Pod{Created: at(p.created).Sub(epoch), Wait: at(p.placed).Sub(at(p.created)), Requests: got.Requests, Evictable: true}
-		if want.Ended = at(p.ended).Sub(epoch) - want.Wait; p.created < 0 {
+		want := history.Pod{Created: at(max(p.created, 0)).Sub(epoch), Wait: at(p.placed).Sub(at(p.created)), Requests: got.Requests, Evictable: true}
+		if want.Ended = want.Created + at(p.ended).Sub(at(p.placed)); p.placed < 0 {
 			want.Created, want.Ended, want.Wait = history.BeforeStart, at(p.ended).Sub(epoch), 0
 		}
 		if got.Ended == history.Never && p.ended > length-2*scrapeSeconds || (got.Ended-want.Ended).Abs() <= scrapeSeconds*time.Second {
@@ -71,7 +72,7 @@ func wantPods(t testing.TB, h *history.History, pods []madePod) {
 }
 
 // No query spans more than a day, and what one holds grows with the pods.
-// So a day of 1% of 5,000 pods under 1% of the default limit stands for any number of days of them all.
+// So a day of 25 pods under a 200th of the default limit stands for any number of days of 5,000.
 func TestStaysWithinTheSampleLimit(t *testing.T) {
 	t.Parallel()
 	const length = 25 * hour
@@ -80,10 +81,10 @@ func TestStaysWithinTheSampleLimit(t *testing.T) {
 		target{`instance="b"`, []stretch{{0, 10 * hour}}, 19},
 		target{`instance="b-restarted"`, []stretch{{10 * hour, length}}, 23},
 	)
-	pods := s.churn(50, length, 2*hour)
+	pods := s.churn(25, length, 2*hour)
 	s.fill()
 
-	server, refusals := countRefusals(t, s.serve("--query.max-samples=500000"))
+	server, refusals := countRefusals(t, s.serve("--query.max-samples=250000"))
 	var progress []float64
 	h, err := prometheus.Read(t.Context(), prometheus.Options{
 		URL: server, Since: length * time.Second, End: at(length),
@@ -98,14 +99,14 @@ func TestStaysWithinTheSampleLimit(t *testing.T) {
 		t.Errorf("the progress was %v", progress)
 	}
 
-	server, refusals = countRefusals(t, s.serve("--query.max-samples=20000"))
+	server, refusals = countRefusals(t, s.serve("--query.max-samples=10000"))
 	again, err := readUntil(t, server, length)
 	rig.Must(t, err)
 	if refusals.Load() == 0 || !reflect.DeepEqual(again, h) {
 		t.Errorf("under a lower limit, with %d refusals, want some, and the same history", refusals.Load())
 	}
 
-	if _, err := readUntil(t, s.serve("--query.max-samples=80"), length); err == nil || !strings.Contains(err.Error(), "too many samples") {
+	if _, err := readUntil(t, s.serve("--query.max-samples=40"), length); err == nil || !strings.Contains(err.Error(), "too many samples") {
 		t.Errorf("under a limit that no query meets, got %v", err)
 	}
 }
@@ -121,12 +122,20 @@ func BenchmarkRead(b *testing.B) {
 	s := newStore(b, target{`instance="a"`, []stretch{{0, length}}, 7})
 	pods := s.churn(*benchPods, length, 14*24*hour/40)
 	s.fill()
-	server, refusals := countRefusals(b, s.serve())
+	direct := s.serve()
+	server, refusals := countRefusals(b, direct)
+	serverCPU := func() float64 {
+		metrics, err := scrape.Metrics(b.Context(), strings.TrimPrefix(direct, "http://"), "process_cpu_")
+		rig.Must(b, err)
+		return metrics["seconds_total"]
+	}
+	before := serverCPU()
 	for b.Loop() {
 		h, err := readUntil(b, server, length)
 		rig.Must(b, err)
 		wantPods(b, h, pods)
 		b.ReportMetric(float64(len(h.Pods)), "pods")
 	}
+	b.ReportMetric((serverCPU()-before)/float64(b.N), "server-cpu-s/op")
 	b.ReportMetric(float64(refusals.Load()), "refusals")
 }

@@ -64,6 +64,25 @@ func TestImperfectStores(t *testing.T) {
 	cluster("classes", `,priority_class="spare"`, stretch{0, length})
 	s.pod(madePod{2, "expendable", "n1", hour, hour, 2 * hour})
 
+	cluster("few-metrics", "", stretch{0, length})
+	s.node("n1", "web", 4, always)
+	const noUID = `namespace="default",pod="web"`
+	s.series("kube_pod_created", noUID, at(-hour).Unix(), always)
+	s.series("kube_pod_info", noUID+`,node="n1"`, 1, always)
+	s.series("kube_pod_container_resource_requests", noUID+`,resource="cpu"`, 1, always)
+
+	cluster("more-metrics", "", stretch{0, length})
+	s.node("n1", "", 4, always)
+	s.series("kube_node_labels", `node="n1",label_topology_kubernetes_io_zone="a"`, 1, always)
+	s.series("kube_node_annotations", `node="n1",annotation_cluster_x_k8s_io_owner_name="workers"`, 1, always)
+	s.pod(steady)
+	s.series("kube_pod_annotations", steady.labels()+`,annotation_cluster_autoscaler_kubernetes_io_safe_to_evict="false"`, 1, always)
+	s.series("kube_pod_overhead_cpu_cores", steady.labels(), 0.25, always)
+	s.series("kube_pod_overhead_memory_bytes", steady.labels(), 120<<20, always)
+	s.node("control", "", 2, always)
+	s.series("kube_node_spec_taint", `node="control",key="node-role.kubernetes.io/control-plane",effect="NoSchedule"`, 1, always)
+	s.pod(madePod{2, "dns", "control", -hour, -hour, length})
+
 	cluster("no-pods", "", stretch{0, length})
 	s.node("n1", "web", 4, stretch{-2 * hour, length})
 	s.fill()
@@ -106,6 +125,25 @@ func TestImperfectStores(t *testing.T) {
 
 	t.Run("another label may tell clusters apart", func(t *testing.T) {
 		wantWarnings(t, read(t, "sites"), `the label "site" has the values ["east" "west"]`)
+	})
+
+	t.Run("missing metrics are named", func(t *testing.T) {
+		h := read(t, "few-metrics")
+		wantWarnings(t, h, "no kube_pod_status_scheduled_time", "no kube_pod_status_phase", "no label uid")
+		if wantTimes(t, h, history.BeforeStart, history.Never); h.HasWaits {
+			t.Error("it claims to know the waits")
+		}
+	})
+
+	t.Run("annotations, zones, overhead and the control plane", func(t *testing.T) {
+		options := prometheus.Options{URL: server, Since: length * time.Second, End: at(length), Matchers: []string{"cluster=more-metrics"}}
+		h, err := prometheus.Read(t.Context(), options, parsePolicy(t, "defaults: {perZone: true}\ngroups: [{name: spot, nodeSelector: {capacity: spot}}]"))
+		rig.Must(t, err)
+		wantWarnings(t, h, "no node shows the label capacity")
+		if groupNames(h) != "workers/a" || len(h.Pods) != 1 || h.Pods[0].Evictable {
+			t.Fatalf("got the groups %s, and the pods %+v", groupNames(h), h.Pods)
+		}
+		wantResources(t, *h.Pods[0].Requests, "cpu=251m,memory=120Mi,pods=1")
 	})
 
 	t.Run("no history", func(t *testing.T) {
