@@ -105,6 +105,7 @@ func (t Targets) over(base Targets) Targets {
 	}
 	t.ScaleDownBufferRatio = cmp.Or(t.ScaleDownBufferRatio, base.ScaleDownBufferRatio)
 	t.SpareNodes = cmp.Or(t.SpareNodes, base.SpareNodes)
+	t.EmptyNodes = cmp.Or(t.EmptyNodes, base.EmptyNodes)
 	t.Slots = givenOr(t.Slots, base.Slots)
 	return t
 }
@@ -114,6 +115,10 @@ func (s Settings) over(base Settings) Settings {
 		Targets:               s.Targets.over(base.Targets),
 		Resources:             givenOr(s.Resources, base.Resources),
 		MaxExtraNodes:         cmp.Or(s.MaxExtraNodes, base.MaxExtraNodes),
+		FillLast:              cmp.Or(s.FillLast, base.FillLast),
+		AwaitDevices:          cmp.Or(s.AwaitDevices, base.AwaitDevices),
+		ReleaseDelay:          cmp.Or(s.ReleaseDelay, base.ReleaseDelay),
+		MaxHoldAge:            cmp.Or(s.MaxHoldAge, base.MaxHoldAge),
 		PricePerNodeHour:      cmp.Or(s.PricePerNodeHour, base.PricePerNodeHour),
 		PerZone:               cmp.Or(s.PerZone, base.PerZone),
 		Zones:                 givenOr(s.Zones, base.Zones),

@@ -30,11 +30,13 @@ func TestEverySettingIsInheritedAndCanBeOverridden(t *testing.T) {
 defaults: {scaleDownBufferRatio: 0.1, minFree: {cpu: 1}, spareNodes: 1, slots: [{name: s, requests: {cpu: 1}, replicas: 1}],
   resources: [cpu], maxExtraNodes: 1, pricePerNodeHour: 1, perZone: true, zones: [a], nodeStartupTimeout: 1m, refill: true,
   maxRefillStep: 1, newPodScaleUpDelay: 1s, newGPUPodScaleUpDelay: 1s, ignorePodResources: [a/b], nodeTemplate: {labels: {a: b}},
+  emptyNodes: 1, fillLast: true, awaitDevices: true, releaseDelay: 1m, maxHoldAge: 1h,
   schedules: [{start: "0 8 * * *", duration: 1h, spareNodes: 2}]}
 groups:
 - {name: inherits}
 - {name: overrides, scaleDownBufferRatio: 0, minFree: {}, spareNodes: 0, slots: [],
   resources: [memory], maxExtraNodes: 0, pricePerNodeHour: 0, perZone: false, zones: [], nodeStartupTimeout: 2m, refill: false,
+  emptyNodes: 0, fillLast: false, awaitDevices: false, releaseDelay: 0s, maxHoldAge: 2h,
   maxRefillStep: 2, newPodScaleUpDelay: 0s, newGPUPodScaleUpDelay: 0s, ignorePodResources: [], nodeTemplate: {}, schedules: []}`)
 	for group, want := range map[string]Settings{"unnamed": p.Defaults, "inherits": p.Defaults, "overrides": p.Groups[1].Settings} {
 		if got, want := asJSON(t, p.SettingsAt(group, at(t, "2026-01-01T00:00:00Z"))), asJSON(t, want); got != want {

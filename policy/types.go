@@ -79,8 +79,10 @@ type Targets struct {
 	ScaleDownBufferRatio *Ratio `json:"scaleDownBufferRatio,omitzero"`
 	// The least that stays free, of any resource.
 	MinFree corev1.ResourceList `json:"minFree,omitzero"`
-	// Keeps as much free as this many new nodes offer, in CPU, memory and GPUs. Default: 0.
+	// Keeps as much free as this many new nodes offer, in CPU, memory and accelerators. Default: 0.
 	SpareNodes *int32 `json:"spareNodes,omitzero"`
+	// Keeps this many whole nodes that run no demand. It implies fillLast.
+	EmptyNodes *int32 `json:"emptyNodes,omitzero"`
 	// Room in the shape of given pods.
 	Slots []Slot `json:"slots,omitzero"`
 }
@@ -92,6 +94,14 @@ type Settings struct {
 	Resources []corev1.ResourceName `json:"resources,omitzero"`
 	// The most nodes that the buffer may cost.
 	MaxExtraNodes *int32 `json:"maxExtraNodes,omitzero"`
+	// Gives held nodes a soft taint, so that the scheduler fills them last.
+	FillLast *bool `json:"fillLast,omitzero"`
+	// Gives a new node a start-up taint until it shows its devices, so that Cluster Autoscaler buys no other.
+	AwaitDevices *bool `json:"awaitDevices,omitzero"`
+	// What the group needed within this time stays held.
+	ReleaseDelay *metav1.Duration `json:"releaseDelay,omitzero"`
+	// An older node is replaced or released, so that holds do not block rotation.
+	MaxHoldAge *metav1.Duration `json:"maxHoldAge,omitzero"`
 	// What one node costs per hour, in any currency.
 	PricePerNodeHour *float64 `json:"pricePerNodeHour,omitzero"`
 	// Makes a group of each zone, named GROUP/ZONE. Amounts are then per zone. Default: false.
@@ -106,7 +116,7 @@ type Settings struct {
 	MaxRefillStep *int32 `json:"maxRefillStep,omitzero"`
 	// Younger pods cause no order. Default: 30s.
 	NewPodScaleUpDelay *metav1.Duration `json:"newPodScaleUpDelay,omitzero"`
-	// Younger GPU pods cause no order. Default: 1m.
+	// Younger pods that request accelerators cause no order. Default: 1m.
 	NewGPUPodScaleUpDelay *metav1.Duration `json:"newGPUPodScaleUpDelay,omitzero"`
 	// Resources that are not checked when fitting a pod to a node.
 	IgnorePodResources []corev1.ResourceName `json:"ignorePodResources,omitzero"`

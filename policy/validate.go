@@ -140,6 +140,8 @@ func (c *checker) settings(path *field.Path, s Settings) {
 	c.duration(path.Child("nodeStartupTimeout"), s.NodeStartupTimeout, time.Second)
 	c.duration(path.Child("newPodScaleUpDelay"), s.NewPodScaleUpDelay, 0)
 	c.duration(path.Child("newGPUPodScaleUpDelay"), s.NewGPUPodScaleUpDelay, 0)
+	c.duration(path.Child("releaseDelay"), s.ReleaseDelay, 0)
+	c.duration(path.Child("maxHoldAge"), s.MaxHoldAge, time.Second)
 	if s.NodeTemplate != nil {
 		c.nodeTemplate(path.Child("nodeTemplate"), *s.NodeTemplate)
 	}

@@ -30,6 +30,7 @@ func (c *checker) targets(path *field.Path, t Targets) {
 	}
 	c.resources(path.Child("minFree"), t.MinFree)
 	c.count(path.Child("spareNodes"), t.SpareNodes, 0, maxNodes)
+	c.count(path.Child("emptyNodes"), t.EmptyNodes, 0, maxNodes)
 	seen := map[string]*field.Path{}
 	for i, slot := range t.Slots {
 		path := path.Child("slots").Index(i)
@@ -102,8 +103,8 @@ func (c *checker) schedule(path *field.Path, s Schedule) {
 	if _, err := s.zone(); err != nil {
 		c.refuse(path.Child("timeZone"), fmt.Sprintf("%.80q is not a time zone: write one such as Europe/Berlin", s.TimeZone))
 	}
-	if s.ScaleDownBufferRatio == nil && s.MinFree == nil && s.SpareNodes == nil && s.Slots == nil {
-		c.refuse(path, "names no target: give scaleDownBufferRatio, minFree, spareNodes or slots")
+	if s.ScaleDownBufferRatio == nil && s.MinFree == nil && s.SpareNodes == nil && s.EmptyNodes == nil && s.Slots == nil {
+		c.refuse(path, "names no target: give scaleDownBufferRatio, minFree, spareNodes, emptyNodes or slots")
 	}
 	c.targets(path, s.Targets)
 }

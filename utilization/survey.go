@@ -45,6 +45,7 @@ const (
 	Starting State = "starting"
 	Leaving  State = "leaving"
 	Broken   State = "broken"
+	Blocked  State = "blocked"
 )
 
 // Member is a node in a group, with its state and its pods.
@@ -92,7 +93,7 @@ func Survey(nodes []*Node, pods []*Pod, p *policy.Policy, remembered map[string]
 	for pool, shape := range remembered {
 		shapes[pool] = shape.internal()
 	}
-	surveyed := inventory.Survey(nodeRecords, inventory.NewPods(podRecords), p, shapes, now)
+	surveyed := inventory.Survey(inventory.Input{Now: now, Policy: p, Nodes: nodeRecords, Pods: inventory.NewPods(podRecords), Remembered: shapes})
 
 	pendingGPUPods := slices.DeleteFunc(surveyed.PendingDemand, func(pod *inventory.Pod) bool { return pod.Requests.GPUCount() == 0 })
 	cluster := &Cluster{

@@ -3,6 +3,8 @@
 package autoscaler
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -31,6 +33,11 @@ type Traits struct {
 	// HoldAnnotation, with the value "true", stops it from removing a node.
 	HoldAnnotation string
 	Taints         Taints
+	// RemovesWithin is how long it takes at most to remove a node that nothing keeps. It
+	// removes none for ScaleDownDelay after it has added one.
+	RemovesWithin, ScaleDownDelay time.Duration
+	// AwaitsDevicesFor is the age up to which a node may have the taint AwaitingDevices. It is zero where that has no use.
+	AwaitsDevicesFor time.Duration
 }
 
 // Amounts are resources, in millicores or whole units.
@@ -54,8 +61,10 @@ type Node struct {
 	MayHaveGPUs bool
 	// ClaimsDevices is true if a pod on it uses dynamic resource allocation.
 	ClaimsDevices bool
-	// OfPods is what ReadPod has said of its pods.
+	// OfPods is what ReadPod has said of its pods, and DisruptionBudget if one has long had a budget that allows nothing.
 	OfPods Reasons
+	// SystemPodAge is that of the youngest pod behind the reason SystemPod.
+	SystemPodAge time.Duration
 }
 
 // GPUNode is a node that has GPUs, or is expected to show them.

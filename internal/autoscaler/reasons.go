@@ -13,6 +13,10 @@ const (
 	NoController
 	// LocalStorage would be lost with the node.
 	LocalStorage
+	// SystemPod is a young pod of kube-system that has no disruption budget.
+	SystemPod
+	// DisruptionBudget allows no eviction of a pod.
+	DisruptionBudget
 )
 
 // Pins are the reasons that come from pods.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
@@ -110,15 +111,41 @@ func (s *constraintSet) indexOf(placement inventory.Placement) int {
 
 // Allow is true if the pod may run on the node, given room.
 func (c *Constraints) Allow(name string, shape *inventory.Shape) bool {
-	for i := range shape.Taints {
-		taint := &shape.Taints[i]
-		if inventory.IsHard(*taint) && !scheduling.TolerationsTolerateTaint(klog.Logger{}, c.tolerations, taint, true) {
-			return false
+	return c.tolerates(shape.Taints) && c.selects(name, shape.Labels)
+}
+
+func (c *Constraints) tolerates(taints []corev1.Taint) bool {
+	return !slices.ContainsFunc(taints, func(taint corev1.Taint) bool { return inventory.IsHard(taint) && !c.toleratesOne(taint) })
+}
+
+func (c *Constraints) toleratesOne(taint corev1.Taint) bool {
+	return scheduling.TolerationsTolerateTaint(klog.Logger{}, c.tolerations, &taint, true)
+}
+
+// selects is false for an affinity that does not parse, as it is for the scheduler.
+func (c *Constraints) selects(name string, labels map[string]string) bool {
+	matches, _ := c.affinity.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}})
+	return matches
+}
+
+// heeds returns which of our taints make the scheduler avoid a node for this pod.
+func (c *Constraints) heeds() (heeded autoscaler.SoftTaints) {
+	for _, taint := range autoscaler.OfHold.On(nil) {
+		if !c.toleratesOne(taint) {
+			heeded |= autoscaler.SoftTaintsIn(taint)
 		}
 	}
-	// An affinity that does not parse matches nothing, for the scheduler too.
-	matches, _ := c.affinity.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: shape.Labels}})
-	return matches
+	return heeded
+}
+
+// ValuesOf returns the values that the constraints name for a node label.
+func (c *Constraints) ValuesOf(key string) (values []string) {
+	for _, m := range c.mentions {
+		if m.of == label && m.key == key {
+			values = append(values, m.value)
+		}
+	}
+	return values
 }
 
 // Covers is true if usable less used leaves enough of every resource that is not ignored.

@@ -13,8 +13,8 @@ import (
 // A label with more values than this, and the taints if there are more, name single nodes rather than kinds.
 const mostSharedValues = 64
 
-// kinds are the nodes that no constraint tells apart, but by naming single ones. Most groups have
-// a handful, so each pod looks at a few nodes and not at thousands.
+// kinds are the nodes that have the same soft taints of ours, and that no constraint tells apart but by
+// naming single ones. Most groups have a handful, so each pod looks at a few nodes and not at thousands.
 type kinds struct {
 	of    []int // By node.
 	count int
@@ -49,7 +49,7 @@ func sortIntoKinds(nodes []Node, constraints []*Constraints) *kinds {
 	lookOf := make([]int, len(nodes))
 	verdicts := make([][]byte, len(alike))
 	for look, members := range alike {
-		verdicts[look] = make([]byte, len(constraints))
+		verdicts[look] = append(make([]byte, len(constraints)), byte(nodes[members[0]].SoftTaints))
 		for _, node := range members {
 			lookOf[node] = look
 		}
@@ -85,7 +85,7 @@ func sortIntoKinds(nodes []Node, constraints []*Constraints) *kinds {
 		if !seen {
 			kind = len(byVerdicts)
 			byVerdicts[string(verdicts[look])] = kind
-			for j, allowed := range verdicts[look] {
+			for j, allowed := range verdicts[look][:len(constraints)] {
 				if allowed == 1 {
 					k.reach[j].kinds = append(k.reach[j].kinds, kind)
 				}
@@ -112,6 +112,7 @@ func sortByLooks(nodes []Node, constraints []*Constraints) (alike [][]int, named
 	for i, node := range nodes {
 		name := func(m mention) { named[m] = append(named[m], i) }
 		looks.Reset()
+		looks.WriteByte(byte(node.SoftTaints))
 		if usesName {
 			name(mention{of: nodeName, value: node.Name})
 		}

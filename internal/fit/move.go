@@ -1,6 +1,9 @@
 package fit
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
 
 // move returns how many pods of the nodes that are not kept find no place.
 func (p *Packing) move(kept []bool, maxUnplaced int) (unplaced int) {
@@ -37,7 +40,15 @@ func emptied(heaps []emptiestFirst, count int) []emptiestFirst {
 	return heaps
 }
 
-// place puts pods on the emptiest node that fits, one by one, and returns how many are left.
+// score ranks a node for a pod. Each soft taint that the pod heeds outweighs any room.
+func (p *Packing) score(node int, m *movers) ranked {
+	const mostEmptiness = 2
+	r := p.rank(node)
+	r.emptiness -= float64((mostEmptiness + 1) * bits.OnesCount8(uint8(p.soft[node]&m.heeds)))
+	return r
+}
+
+// place puts pods on the best node that fits, one by one, and returns how many are left.
 func (p *Packing) place(m *movers, count int, kept []bool) int {
 	t, r := &p.trial, &p.kinds.reach[m.constraints]
 	p.unpark(m.need)
@@ -45,12 +56,12 @@ func (p *Packing) place(m *movers, count int, kept []bool) int {
 	t.best, t.skipped = t.best[:0], t.skipped[:0]
 	offerKind := func(kind int) {
 		if top, found := p.emptiestFitting(kind, m.need, r.except); found {
-			t.best.push(top)
+			t.best.push(p.score(top.node, m))
 		}
 	}
 	offerNode := func(node int) {
 		if p.Work++; kept[node] && p.lacking(node, m.need) < 0 {
-			t.best.push(p.rank(node))
+			t.best.push(p.score(node, m))
 		}
 	}
 	for _, kind := range r.kinds {
@@ -62,6 +73,7 @@ func (p *Packing) place(m *movers, count int, kept []bool) int {
 	for ; count > 0 && len(t.best) > 0; count-- {
 		node := t.best.pop().node
 		p.take(node, m.need, 1, m.bars)
+		t.occupied[node] = true
 		if _, named := slices.BinarySearch(r.also, node); named {
 			offerNode(node)
 		} else if count > 1 {

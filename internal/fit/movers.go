@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
@@ -14,6 +15,7 @@ type movers struct {
 	need        []int64
 	gpus        int64
 	constraints int
+	heeds       autoscaler.SoftTaints
 	bars        []int   // The slots that cannot share a node with them.
 	from        []int32 // The node of each.
 }
@@ -39,6 +41,7 @@ func (p *Packing) addPods(nodes []Node, slots []Slot, storage *Storage, constrai
 		}
 	}
 	p.barred = make([]bool, len(slots)*len(nodes))
+	tainted := slices.ContainsFunc(nodes, func(n Node) bool { return n.SoftTaints != 0 })
 	byKey := map[string]*movers{}
 	one := movers{need: make([]int64, p.width)}
 	var key []byte
@@ -62,11 +65,14 @@ func (p *Packing) addPods(nodes []Node, slots []Slot, storage *Storage, constrai
 			}
 			p.fillNeed(one.need, pod.Requests)
 			p.addVolumes(one.need, pod, storage)
-			one.gpus, one.constraints = pod.Requests.GPUCount(), constraints.indexOf(pod.Placement)
+			one.gpus, one.constraints = inventory.Accelerators.Count(pod.Requests), constraints.indexOf(pod.Placement)
 			key = one.appendKey(key[:0])
 			twins := byKey[string(key)]
 			if twins == nil {
 				twins = &movers{need: slices.Clone(one.need), gpus: one.gpus, constraints: one.constraints, bars: slices.Clone(one.bars)}
+				if tainted {
+					twins.heeds = constraints.all[one.constraints].heeds()
+				}
 				byKey[string(key)], p.movers = twins, append(p.movers, twins)
 			}
 			twins.from = append(twins.from, int32(n))
@@ -97,7 +103,7 @@ func (p *Packing) sortMovers() {
 			cmp.Compare(len(reachA.kinds), len(reachB.kinds)), slices.Compare(reachA.kinds, reachB.kinds),
 			cmp.Compare(len(reachA.also), len(reachB.also)), slices.Compare(reachA.also, reachB.also),
 			cmp.Compare(len(reachB.except), len(reachA.except)), slices.Compare(reachA.except, reachB.except),
-			slices.Compare(a.bars, b.bars),
+			slices.Compare(a.bars, b.bars), cmp.Compare(a.heeds, b.heeds),
 		)
 	})
 }

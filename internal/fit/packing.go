@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
@@ -23,6 +24,8 @@ type Node struct {
 	Movable bool
 	// Like names a node whose attach limits apply while this one reports none.
 	Like string
+	// SoftTaints are those of ours that it has if it is kept.
+	SoftTaints autoscaler.SoftTaints
 }
 
 // Packing answers, for any subset of its nodes, which slots are left once the pods of the
@@ -33,14 +36,18 @@ type Packing struct {
 	drivers   []Driver // Their free attachments follow the resources in each vector.
 	width     int
 
-	room      []int64      // A vector for each node.
-	weights   [][2]float64 // What a unit of CPU and of memory adds to a node's emptiness.
-	barred    []bool       // By slot, then by node.
-	kinds     *kinds
-	anchored  []bool    // By node.
-	movers    []*movers // Largest first.
-	slots     []packedSlot
-	slotOrder []int
+	room    []int64      // A vector for each node.
+	weights [][2]float64 // What a unit of CPU and of memory adds to a node's emptiness.
+	barred  []bool       // By slot, then by node.
+	kinds   *kinds
+	// These are by node. Occupied ones have a pod.
+	anchored, occupied []bool
+	soft               []autoscaler.SoftTaints
+
+	emptyNodes int64
+	movers     []*movers // Largest first.
+	slots      []packedSlot
+	slotOrder  []int
 
 	trial trial
 	// Work counts the steps of all tries, for callers that keep to a budget.
@@ -52,6 +59,12 @@ type packedSlot struct {
 	count   int64
 	allowed []bool // By node.
 	bars    []int  // May include itself.
+	shared  bool
+	spreads []*packedSpread
+
+	// open are the kept nodes that may have room left in the current try, fullest first. Steps counts the looks at them.
+	open  []int
+	steps int
 }
 
 // The first two of each vector.
@@ -63,11 +76,13 @@ type Options struct {
 	Ignored []corev1.ResourceName
 	// Storage, if given, adds attach limits.
 	Storage *Storage
+	// EmptyNodes is how many nodes must be left with no pod.
+	EmptyNodes int64
 }
 
 // NewPacking prepares for tries on these nodes.
 func NewPacking(nodes []Node, slots []Slot, options Options) *Packing {
-	p := &Packing{resources: []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}, ignored: options.Ignored}
+	p := &Packing{resources: []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}, ignored: options.Ignored, emptyNodes: options.EmptyNodes}
 	for _, slot := range slots {
 		p.track(slot.Pod.Requests)
 		for driver := range slot.drives {
@@ -93,7 +108,7 @@ func NewPacking(nodes []Node, slots []Slot, options Options) *Packing {
 	p.kinds = sortIntoKinds(nodes, constraints.all)
 	p.sortMovers()
 	p.findAnchored()
-	p.addSlots(slots, &constraints)
+	p.addSlots(nodes, slots, &constraints)
 	return p
 }
 
@@ -118,6 +133,7 @@ func (p *Packing) addNodes(nodes []Node, storage *Storage) {
 	p.room = make([]int64, 0, len(nodes)*p.width)
 	p.weights = make([][2]float64, len(nodes))
 	for i, node := range nodes {
+		p.soft, p.occupied = append(p.soft, node.SoftTaints), append(p.occupied, len(node.Pods) > 0)
 		free := node.Shape.Usable().Minus(node.Used)
 		for _, name := range p.resources {
 			p.room = append(p.room, free.Get(name))
@@ -140,10 +156,10 @@ func (p *Packing) addNodes(nodes []Node, storage *Storage) {
 }
 
 // addSlots orders the slots so that those with the least choice, and then the largest, pick first.
-func (p *Packing) addSlots(slots []Slot, constraints *constraintSet) {
+func (p *Packing) addSlots(nodes []Node, slots []Slot, constraints *constraintSet) {
 	choice, firstWith := make([]int, len(slots)), map[int]int{}
 	for s, slot := range slots {
-		packed := packedSlot{need: make([]int64, p.width), count: slot.Count}
+		packed := packedSlot{need: make([]int64, p.width), count: slot.Count, shared: slot.Shared}
 		p.fillNeed(packed.need, slot.Pod.Requests)
 		for d, driver := range p.drivers {
 			packed.need[len(p.resources)+d] = slot.drives[driver]
@@ -154,6 +170,9 @@ func (p *Packing) addSlots(slots []Slot, constraints *constraintSet) {
 		} else {
 			firstWith[placement] = s
 			packed.allowed, choice[s] = p.kinds.nodesFor(placement)
+		}
+		for _, rule := range slot.spreads {
+			packed.spreads = append(packed.spreads, packSpread(rule, nodes))
 		}
 		for t, other := range slots {
 			if slot.excludes(other.Pod) || other.excludes(slot.Pod) {
@@ -166,8 +185,9 @@ func (p *Packing) addSlots(slots []Slot, constraints *constraintSet) {
 	slices.SortStableFunc(p.slotOrder, func(a, b int) int {
 		return cmp.Or(
 			cmp.Compare(choice[a], choice[b]),
+			cmp.Compare(len(p.slots[b].spreads), len(p.slots[a].spreads)),
 			cmp.Compare(len(p.slots[b].bars), len(p.slots[a].bars)),
-			cmp.Compare(slots[b].Pod.Requests.GPUCount(), slots[a].Pod.Requests.GPUCount()),
+			cmp.Compare(inventory.Accelerators.Count(slots[b].Pod.Requests), inventory.Accelerators.Count(slots[a].Pod.Requests)),
 			slices.Compare(p.slots[b].need[:memory+1], p.slots[a].need[:memory+1]),
 		)
 	})

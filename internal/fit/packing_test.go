@@ -29,13 +29,14 @@ func host(node *corev1.Node, pods ...*corev1.Pod) fit.Node {
 }
 
 func slot(count int64, storage *fit.Storage, requests string, changes ...PodChange) fit.Slot {
-	s := fit.NewSlot("shop", new(fit.Trim(new(Template(requests, changes...)))), storage)
+	s := fit.NewSlot("shop", new(fit.Trim(new(Template(requests, changes...)))), storage, nil)
 	s.Count = count
 	return s
 }
 
 func timesFitting(node fit.Node, s fit.Slot, options fit.Options) int64 {
-	return fit.NewPacking([]fit.Node{node}, []fit.Slot{s}, options).Available([]bool{true})[0]
+	pods, _ := fit.NewPacking([]fit.Node{node}, []fit.Slot{s}, options).Available([]bool{true})
+	return pods[0]
 }
 
 func TestHowOftenASlotFits(t *testing.T) {
@@ -110,7 +111,8 @@ func TestTry(t *testing.T) {
 		{"two slots with one port", []fit.Node{host(east), host(west)}, []fit.Slot{slot(1, nil, "cpu=2", HostPort(80)), slot(1, nil, "cpu=1", HostPort(80))}, "{0 [0 1]}"},
 	} {
 		kept := append(slices.Repeat([]bool{true}, len(tc.nodes)-1), false)
-		if got := fmt.Sprint(fit.NewPacking(tc.nodes, tc.slots, fit.Options{}).Try(kept, math.MaxInt)); got != tc.want {
+		outcome := fit.NewPacking(tc.nodes, tc.slots, fit.Options{}).Try(kept, math.MaxInt)
+		if got := fmt.Sprintf("{%d %v}", outcome.Unplaced, outcome.Missing); got != tc.want {
 			t.Errorf("%s: got %s, want %s", tc.name, got, tc.want)
 		}
 	}
@@ -191,7 +193,8 @@ func TestPackingAgreesWithMovingPodsOneByOne(t *testing.T) {
 			for _, node := range after {
 				available += timesFitting(node, probe, fit.Options{})
 			}
-			if got, slots := packing.Try(kept, math.MaxInt).Unplaced, packing.Available(kept)[0]; got != unplaced || slots != available {
+			pods, _ := packing.Available(kept)
+			if got, slots := packing.Try(kept, math.MaxInt).Unplaced, pods[0]; got != unplaced || slots != available {
 				t.Fatalf("seed %d: %d pods unplaced and %d slots, want %d and %d", seed, got, slots, unplaced, available)
 			}
 		}

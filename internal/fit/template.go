@@ -20,6 +20,12 @@ func Trim(template *corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 		Affinity:       from.Affinity,
 		Tolerations:    from.Tolerations,
 		Overhead:       from.Overhead,
+		ResourceClaims: from.ResourceClaims,
+	}
+	for _, spread := range from.TopologySpreadConstraints {
+		if spread.WhenUnsatisfiable == corev1.DoNotSchedule {
+			spec.TopologySpreadConstraints = append(spec.TopologySpreadConstraints, spread)
+		}
 	}
 	if from.Resources != nil {
 		ofContainers := resource.AggregateContainerRequests(&corev1.Pod{Spec: spec}, resource.PodResourcesOptions{})

@@ -87,6 +87,17 @@ func (p Pods) All() iter.Seq[*Pod] {
 	}
 }
 
+// Running yields the pods that are bound and not ending, in no order.
+func (p Pods) Running() iter.Seq[*Pod] {
+	return func(yield func(*Pod) bool) {
+		for pod := range p.All() {
+			if pod.NodeName() != "" && !pod.ending && !yield(pod) {
+				return
+			}
+		}
+	}
+}
+
 // IsEmpty is true if there is no pod.
 func (p Pods) IsEmpty() bool { return len(p.bins) == 0 }
 

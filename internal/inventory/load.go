@@ -25,8 +25,9 @@ type Load struct {
 	// ClaimsDevices is true if a pod uses dynamic resource allocation.
 	ClaimsDevices bool
 
-	youngest     time.Time // Of Pods.
-	placeholders []*Pod
+	youngest          time.Time // Of Pods.
+	youngestSystemPod time.Time
+	placeholders      []*Pod
 	// overhead and hostPorts are what DaemonSet and mirror pods take.
 	overhead  Resources
 	hostPorts []corev1.ContainerPort
@@ -43,16 +44,19 @@ var noLoad = &Load{}
 type demandRules struct {
 	expendableBelow int32
 	ignored         labels.Selector
+	budgets         budgets
 	// key is equal for equal rules.
 	key unique.Handle[string]
 }
 
-func newDemandRules(p *policy.Policy) *demandRules {
+func newDemandRules(p *policy.Policy, all []*Budget, now time.Time) *demandRules {
 	rules := &demandRules{expendableBelow: *p.Autoscaler.ExpendablePodsPriorityCutoff}
 	if p.IgnorePods != nil {
 		rules.ignored, _ = metav1.LabelSelectorAsSelector(p.IgnorePods) // The policy is validated.
 	}
-	rules.key = unique.Make(fmt.Sprint(rules.expendableBelow, " ", rules.ignored))
+	var ofBudgets string
+	rules.budgets, ofBudgets = newBudgets(all, now)
+	rules.key = unique.Make(fmt.Sprint(rules.expendableBelow, " ", rules.ignored, "\n", ofBudgets))
 	return rules
 }
 
@@ -77,7 +81,7 @@ func (r *demandRules) sum(pods []*Pod) *Load {
 			load.addOverhead(pod)
 		}
 		if !r.isExpendable(pod) {
-			load.addRequested(pod)
+			load.addRequested(pod, r.budgets.reasonsOf(pod))
 		}
 	}
 	load.Pods, load.hostPorts = slices.Clip(load.Pods), slices.Clip(load.hostPorts)
@@ -103,11 +107,13 @@ func (l *Load) addOverhead(pod *Pod) {
 	}
 }
 
-func (l *Load) addRequested(pod *Pod) {
+func (l *Load) addRequested(pod *Pod, pins autoscaler.Reasons) {
 	l.requested.add(&pod.Requests)
 	if pod.daemon {
 		l.byDaemonSets.add(&pod.Requests)
 	}
-	l.pins |= pod.pins
+	if l.pins |= pins; pins.Has(autoscaler.SystemPod) && pod.Created.After(l.youngestSystemPod) {
+		l.youngestSystemPod = pod.Created
+	}
 	l.ClaimsDevices = l.ClaimsDevices || pod.claimsDevices
 }

@@ -3,6 +3,8 @@ package inventory
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 )
 
@@ -15,7 +17,12 @@ const (
 	Starting State = "starting"
 	Leaving  State = "leaving"
 	Broken   State = "broken"
+	// Blocked nodes are healthy, but have a taint that the group's pods do not tolerate.
+	Blocked State = "blocked"
 )
+
+// States lists every State.
+var States = []State{Ready, Starting, Leaving, Broken, Blocked}
 
 // Member is a node in a group, with its state and its pods.
 type Member struct {
@@ -24,8 +31,14 @@ type Member struct {
 	State State
 	// Shape is the node as it is if it is ready, and else as it is expected to become.
 	Shape Shape
-	// UnknownGPUs is true for a starting node that has a GPU sign and nothing that tells how many.
+	// UnknownGPUs is true for a starting node that has a sign of accelerators and nothing that tells how many.
 	UnknownGPUs bool
+	// DevicesDue is true for a starting node that is expected to show an allocatable device, and does not yet.
+	DevicesDue bool
+	// StrayTaint is the first taint that takes the node out of service and is not the group's own.
+	StrayTaint *corev1.Taint
+	// Age counts from its creation, or from the order that a parked node has come back for.
+	Age time.Duration
 
 	// Stays is why its autoscaler keeps it anyway, and Utilization is by that autoscaler's formula.
 	Stays       autoscaler.Reasons
@@ -36,7 +49,8 @@ type Member struct {
 
 // settling is the latest creation times of pods that may cause an order.
 type settling struct {
-	plain, withGPUs time.Time
+	plain, withDevices time.Time
+	devices            Devices
 }
 
 // Settled is true for a pod that is old enough to cause an order.
@@ -44,15 +58,15 @@ func (m *Member) Settled(pod *Pod) bool {
 	if m.settling == nil {
 		return false
 	}
-	if pod.Requests.GPUCount() > 0 {
-		return !pod.Created.After(m.settling.withGPUs)
+	if m.settling.devices.Count(pod.Requests) > 0 {
+		return !pod.Created.After(m.settling.withDevices)
 	}
 	return !pod.Created.After(m.settling.plain)
 }
 
 // SettledDemand returns the pods of the demand that are Settled, and their sum.
 func (m *Member) SettledDemand() (pods []*Pod, sum Resources) {
-	if len(m.Pods) == 0 || !m.youngest.After(m.settling.plain) && !m.youngest.After(m.settling.withGPUs) {
+	if len(m.Pods) == 0 || !m.youngest.After(m.settling.plain) && !m.youngest.After(m.settling.withDevices) {
 		return m.Pods, m.Demand
 	}
 	for _, pod := range m.Pods {
@@ -65,7 +79,7 @@ func (m *Member) SettledDemand() (pods []*Pod, sum Resources) {
 }
 
 // askAutoscaler sets Stays and Utilization.
-func (m *Member) askAutoscaler(settings autoscaler.Settings) {
+func (m *Member) askAutoscaler(settings autoscaler.Settings, now time.Time) {
 	m.Utilization, m.Stays = m.Autoscaler.Judge(autoscaler.Node{
 		InService:     m.State == Ready,
 		Taints:        m.Taints,
@@ -75,5 +89,6 @@ func (m *Member) askAutoscaler(settings autoscaler.Settings) {
 		MayHaveGPUs:   m.gpuSign || m.Allocatable.GPUCount() > 0,
 		ClaimsDevices: m.ClaimsDevices,
 		OfPods:        m.pins,
+		SystemPodAge:  now.Sub(m.youngestSystemPod),
 	}, settings)
 }

@@ -5,6 +5,7 @@ package inventory
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 	"unique"
 
@@ -45,8 +46,12 @@ type Node struct {
 	deleting    bool
 
 	// These are looked up once, as every pass asks for them.
-	hold                  autoscaler.Hold
-	marker, instanceType  string
+	hold       autoscaler.Hold
+	marker     string
+	kind       nodeKind
+	softTaints autoscaler.SoftTaints
+	// lacksPodLimit is true for a node, mostly a typed one, whose status does not say how many pods it takes.
+	lacksPodLimit         bool
 	marked                bool
 	virtual, controlPlane bool
 	gpuSign               bool
@@ -82,7 +87,9 @@ func NewNode(node *corev1.Node) *Node {
 		n.annotations[unique.Make(key).Value()] = value
 	}
 	n.marker, n.marked = n.annotations[autoscaler.HeldAnnotation]
-	n.hold, n.instanceType = n.Autoscaler.ReadHold(n.annotations), instanceTypeIn(n.Labels)
+	n.hold, n.kind, n.softTaints = n.Autoscaler.ReadHold(n.annotations), kindIn(n.Labels), autoscaler.SoftTaintsIn(n.Taints...)
+	_, hasPodLimit := node.Status.Allocatable[corev1.ResourcePods]
+	n.lacksPodLimit = !hasPodLimit
 	n.virtual, n.controlPlane = n.isVirtual(), slices.ContainsFunc(controlPlaneRoles, n.hasLabel)
 	_, hasGPULabel := known.GPULabel(n.Labels)
 	n.gpuSign = hasGPULabel || n.Labels[gpuOperatorLabel] == "true"
@@ -98,11 +105,37 @@ func (n *Node) Marker() (reason string, found bool) {
 }
 
 // InstanceType is empty if the node does not tell it.
-func (n *Node) InstanceType() string { return n.instanceType }
+func (n *Node) InstanceType() string { return n.kind.instanceType }
 
-func instanceTypeIn(labels map[string]string) string {
-	return cmp.Or(labels[corev1.LabelInstanceTypeStable], labels[corev1.LabelInstanceType])
+// nodeKind is equal for siblings: nodes that should turn out alike.
+type nodeKind struct {
+	instanceType, accelerator string
+	announcesAccelerator      bool
 }
+
+func kindIn(labels map[string]string) nodeKind {
+	kind := nodeKind{instanceType: cmp.Or(labels[corev1.LabelInstanceTypeStable], labels[corev1.LabelInstanceType])}
+	kind.accelerator, kind.announcesAccelerator = acceleratorLabelIn(labels)
+	return kind
+}
+
+// AnnouncesAccelerator is true for labels with a provider's own for one, which makes the autoscaler wait for it.
+func AnnouncesAccelerator(labels map[string]string) bool { return kindIn(labels).announcesAccelerator }
+
+// SoftTaints returns which of our own taints the node has.
+func (n *Node) SoftTaints() autoscaler.SoftTaints { return n.softTaints }
+
+// IsParked is true for a node that its provider has shut down, and may start again under the same name.
+func (n *Node) IsParked() bool { return n.hasTaint(autoscaler.TaintPatterns{shutdownTaint}) }
+
+// Provider returns the scheme of the node's provider ID, such as aws.
+func (n *Node) Provider() string {
+	provider, _, _ := strings.Cut(n.providerID, ":")
+	return provider
+}
+
+// Annotation returns the value of a short annotation.
+func (n *Node) Annotation(key string) string { return n.annotations[key] }
 
 // MissingGPULabel returns the label that its autoscaler needs to wait for the GPUs of a node
 // of that size, or nothing if the node has such a label or must not get one.

@@ -152,31 +152,43 @@ func (r Resources) Minus(other Resources) Resources {
 	return r
 }
 
-// GPUs returns the GPUs of every kind, and nothing else.
-func (r Resources) GPUs() Resources {
-	var gpus Resources
-	for _, other := range r.others {
-		if isGPU(other.name) {
-			gpus.others = append(gpus.others, other)
+// Covers is true if r has at least as much of everything.
+func (r Resources) Covers(other Resources) bool {
+	for name, value := range other.All() {
+		if r.Get(name) < value {
+			return false
 		}
 	}
-	return gpus
+	return true
 }
 
+// Max returns the larger of each amount.
+func (r Resources) Max(other Resources) Resources { return r.Plus(other.Minus(r)) }
+
+// GPUs returns the GPUs of every kind, and nothing else.
+func (r Resources) GPUs() Resources { return r.only(isGPU) }
+
 // GPUCount adds up the GPUs of every kind.
-func (r Resources) GPUCount() (count int64) {
+func (r Resources) GPUCount() int64 { return r.count(isGPU) }
+
+// only returns the extended resources that pass a test.
+func (r Resources) only(test func(corev1.ResourceName) bool) (passed Resources) {
 	for _, other := range r.others {
-		if isGPU(other.name) {
+		if test(other.name) {
+			passed.others = append(passed.others, other)
+		}
+	}
+	return passed
+}
+
+// count adds up the extended resources that pass a test.
+func (r Resources) count(test func(corev1.ResourceName) bool) (count int64) {
+	for _, other := range r.others {
+		if test(other.name) {
 			count = saturatingAdd(count, other.value)
 		}
 	}
 	return count
-}
-
-var wholeGPUs = []corev1.ResourceName{"nvidia.com/gpu", "habana.ai/gaudi", "gpu.intel.com/xe", "amd.com/gpu", "microsoft.com/directx"}
-
-func isGPU(name corev1.ResourceName) bool {
-	return slices.Contains(wholeGPUs, name) || name == "nvidia.com/gpu.shared" || strings.HasPrefix(string(name), "nvidia.com/mig-")
 }
 
 // List returns the amounts as quantities.

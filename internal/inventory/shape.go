@@ -3,7 +3,6 @@ package inventory
 import (
 	"cmp"
 	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -27,13 +26,13 @@ func (s *Shape) Usable() Resources {
 	return s.Allocatable.Minus(s.Overhead)
 }
 
-// compareSize puts GPUs first. Among nodes of one size it prefers the one with no taint of
+// compareSize puts accelerators first. Among nodes of one size it prefers the one with no taint of
 // its own, and then the oldest, so that the answer changes seldom.
 func compareSize(a, b *Member) int {
 	sizeA, sizeB := &a.Shape.Allocatable, &b.Shape.Allocatable
 	memoryA, memoryB := sizeA.Get(corev1.ResourceMemory), sizeB.Get(corev1.ResourceMemory)
 	if order := cmp.Or(
-		cmp.Compare(sizeA.GPUCount(), sizeB.GPUCount()),
+		cmp.Compare(Accelerators.Count(*sizeA), Accelerators.Count(*sizeB)),
 		cmp.Compare(sizeA.Get(corev1.ResourceCPU), sizeB.Get(corev1.ResourceCPU)),
 		cmp.Compare(memoryA>>30, memoryB>>30), // Twins differ by kilobytes.
 		cmp.Compare(countHard(b.Shape.Taints), countHard(a.Shape.Taints)),
@@ -54,39 +53,52 @@ func countHard(taints []corev1.Taint) (count int) {
 	return count
 }
 
-// shapeOf returns what another node like m would be.
-func (s *survey) shapeOf(m *Member) *Shape {
+// larger takes nil for no node.
+func larger(a, b *Member) *Member {
+	if a == nil || compareSize(b, a) > 0 {
+		return b
+	}
+	return a
+}
+
+// shapeOf returns what another node like m would be, or nil for no node.
+func (p *pool) shapeOf(m *Member) *Shape {
+	if m == nil {
+		return nil
+	}
 	shape := m.Shape
-	shape.Taints = s.lastingTaints(m.Node)
+	shape.Taints = p.ownTaintsOf(m.Node)
 	shape.Labels = overlay(shape.Labels)
 	delete(shape.Labels, corev1.LabelHostname)
 	return &shape
 }
 
-func (s *survey) largest(members []*Member) *Shape {
-	if len(members) == 0 {
-		return nil
+// largest returns the shape of the largest of some members, or with onlyReady of those in service.
+func (p *pool) largest(members []*Member, onlyReady bool) *Shape {
+	var largest *Member
+	for _, m := range members {
+		if m.State == Ready || !onlyReady {
+			largest = larger(largest, m)
+		}
 	}
-	return s.shapeOf(slices.MaxFunc(members, compareSize))
-}
-
-func (s *survey) largestReady(members []*Member) *Shape {
-	return s.largest(slices.DeleteFunc(slices.Clone(members), func(m *Member) bool { return m.State != Ready }))
+	return p.shapeOf(largest)
 }
 
 // expectedSize takes the template, then the model, then the node's own word.
-func expectedSize(m *Member, model *Shape, settings policy.Settings) Resources {
+func (p *pool) expectedSize(m *Member, model *Shape) Resources {
+	if model != nil && Accelerators.Count(model.Allocatable) > 0 {
+		return withTemplate(model.Allocatable, p.settings)
+	}
 	size := m.capacity
 	for name, value := range m.Allocatable.All() {
-		size = size.With(name, value)
-	}
-	if model != nil {
-		own := size
-		if size = model.Allocatable; size.GPUCount() == 0 {
-			size = size.Plus(own.GPUs())
+		if size.Get(name) != value {
+			size = size.With(name, value)
 		}
 	}
-	return withTemplate(size, settings)
+	if model != nil {
+		size = model.Allocatable.Plus(Accelerators.In(size))
+	}
+	return withTemplate(size, p.settings)
 }
 
 func withTemplate(size Resources, settings policy.Settings) Resources {
@@ -109,15 +121,15 @@ func templateOf(settings policy.Settings) policy.NodeTemplate {
 func (s *survey) newNode(pool *pool, group *Group) *Shape {
 	model := group.Seen
 	if len(group.Members) < len(pool.members) {
-		model = cmp.Or(s.largestReady(group.Members), model)
+		model = cmp.Or(pool.largest(group.Members, true), model)
 	}
 	if model == nil {
-		model = cmp.Or(s.largest(pool.members), &Shape{})
+		model = cmp.Or(pool.largest(pool.members, false), &Shape{})
 	}
 	shape := *model
 	template := templateOf(pool.settings)
 	shape.Allocatable = withTemplate(shape.Allocatable, pool.settings)
-	if shape.Allocatable.Get(corev1.ResourceCPU) == 0 && shape.Allocatable.Get(corev1.ResourceMemory) == 0 && shape.Allocatable.GPUCount() == 0 {
+	if shape.Allocatable.Get(corev1.ResourceCPU) == 0 && shape.Allocatable.Get(corev1.ResourceMemory) == 0 && group.Devices.Count(shape.Allocatable) == 0 {
 		return nil
 	}
 	// Pod templates often select Linux, and node templates seldom say it.
@@ -148,9 +160,9 @@ func (s *survey) selectorOf(pool *pool, group *Group) map[string]string {
 
 // selectorOfEmpty finds the label that would put a new node into a pool that has none.
 func (s *survey) selectorOfEmpty(pool *pool) map[string]string {
-	known := overlay(cmp.Or(pool.remembered, &Shape{}).Labels, templateOf(pool.settings).Labels)
-	for _, key := range s.policy.GroupBy {
-		if key.Label != "" && (known[key.Label] == pool.name || len(s.policy.GroupBy) == 1) {
+	labels := overlay(cmp.Or(pool.remembered, &Shape{}).Labels, templateOf(pool.settings).Labels)
+	for _, key := range s.Policy.GroupBy {
+		if key.Label != "" && (labels[key.Label] == pool.name || len(s.Policy.GroupBy) == 1) {
 			return map[string]string{key.Label: pool.name}
 		}
 	}

@@ -2,90 +2,123 @@ package inventory
 
 import (
 	"cmp"
-	"strings"
+	"slices"
 )
 
-// siblings is what the Ready nodes of one instance type in a pool show.
+// siblings is what the Ready nodes of one kind in a pool show.
 type siblings struct {
-	largest *Member
-	shape   *Shape
-	// anyOld tells that one of them has had the time to show its GPUs.
-	anyOld bool
+	largest, largestOld *Member
+	// model is what another of them should turn out as.
+	model *Shape
+	// deviceSets are the different sets of devices on those that are no longer young.
+	deviceSets []Resources
 }
 
-func (s *survey) judgeStates(pool *pool) {
-	isYoung := func(m *Member) bool { return s.now.Sub(m.Created) < pool.settings.NodeStartupTimeout.Duration }
-	byType := map[string]siblings{}
-	for _, m := range pool.members {
-		if kind := byType[m.InstanceType()]; m.ready {
-			if kind.largest == nil || compareSize(m, kind.largest) > 0 {
-				kind.largest = m
-			}
-			kind.anyOld = kind.anyOld || !isYoung(m)
-			byType[m.InstanceType()] = kind
-		}
-	}
-	for instanceType, kind := range byType {
-		kind.shape = s.shapeOf(kind.largest)
-		byType[instanceType] = kind
-	}
+func (p *pool) isYoung(m *Member) bool { return m.Age < p.settings.NodeStartupTimeout.Duration }
 
-	template := NewResources(templateOf(pool.settings).Allocatable)
+func (s *survey) isLeaving(m *Member, pool *pool) bool {
+	return m.deleting || m.hasTaint(s.passing.Leaving) || m.cordoned && !pool.isYoung(m)
+}
+
+// judgeStates gives each member its state and, if it is not in service, its expected shape.
+func (s *survey) judgeStates(pool *pool) {
+	byKind := pool.findSiblings()
 	for _, m := range pool.members {
-		kind, young := byType[m.InstanceType()], isYoung(m)
-		model := kind.modelFor(m, pool.remembered)
-		expected := expectedSize(m, model, pool.settings)
-		m.UnknownGPUs = young && !kind.anyOld && expected.GPUCount() == 0 && m.gpuSign
-		lacksDevices := m.UnknownGPUs || m.Allocatable.GPUCount() == 0 && expected.GPUCount() > 0 ||
-			young && lacksExtended(m.Allocatable, template)
+		kin, young := cmp.Or(byKind[m.kind], &siblings{}), pool.isYoung(m)
+		model := kin.modelFor(m, pool.remembered)
+		expected := pool.expectedSize(m, model)
+		lacksDevices := pool.judgeDevices(m, expected, kin)
+		healthy := m.ready && !m.cordoned && !m.hasTaint(s.passing.Startup) && !lacksDevices
+		m.StrayTaint = pool.strayTaintOf(m.Node)
 
 		switch {
-		case m.deleting || m.hasTaint(s.passing.Leaving) || m.cordoned && !young:
+		case s.isLeaving(m, pool):
 			m.State = Leaving
-		case m.ready && !m.cordoned && !m.hasTaint(s.passing.Startup) && !lacksDevices:
+		case healthy && m.StrayTaint == nil:
 			m.State = Ready
 		case young:
 			m.State = Starting
+		case healthy:
+			m.State = Blocked
 		default:
 			m.State = Broken
 		}
 		if m.State != Ready {
-			s.expect(m, expected, model, pool)
+			pool.expect(m, expected, model)
 		}
-		m.askAutoscaler(s.flags)
+		m.DevicesDue = m.DevicesDue && m.State == Starting
+		m.askAutoscaler(s.flags, s.Now)
 	}
+}
+
+func (p *pool) findSiblings() map[nodeKind]*siblings {
+	byKind := map[nodeKind]*siblings{}
+	for _, m := range p.members {
+		if !m.ready {
+			continue
+		}
+		kin := byKind[m.kind]
+		if kin == nil {
+			kin = &siblings{}
+			byKind[m.kind] = kin
+		}
+		if kin.largest = larger(kin.largest, m); p.isYoung(m) {
+			continue
+		}
+		kin.largestOld = larger(kin.largestOld, m)
+		devices := p.settling.devices.In(m.Allocatable)
+		isSame := func(other Resources) bool { return slices.Equal(other.others, devices.others) }
+		if len(devices.others) > 0 && !slices.ContainsFunc(kin.deviceSets, isSame) {
+			kin.deviceSets = append(kin.deviceSets, devices)
+		}
+	}
+	for _, kin := range byKind {
+		// A young node may show whole GPUs that are yet to be split.
+		if kin.model = p.shapeOf(kin.largest); len(kin.deviceSets) > 0 {
+			kin.model = p.shapeOf(kin.largestOld)
+		}
+	}
+	return byKind
 }
 
 // modelFor returns what shows how m will turn out, if anything does. Nodes that came up
-// together show each other nothing, so until one is old the remembered shape may know more.
-func (k siblings) modelFor(m *Member, remembered *Shape) *Shape {
-	if remembered == nil || k.anyOld || instanceTypeIn(remembered.Labels) != m.InstanceType() {
-		return k.shape
+// together show each other little, so until one is old the remembered shape may know more.
+func (k *siblings) modelFor(m *Member, remembered *Shape) *Shape {
+	if remembered == nil || k.largestOld != nil || kindIn(remembered.Labels) != m.kind {
+		return k.model
 	}
-	if k.shape == nil || k.shape.Allocatable.GPUCount() == 0 && remembered.Allocatable.GPUCount() > 0 {
+	if k.model == nil || Accelerators.Count(remembered.Allocatable) > 0 {
 		return remembered
 	}
-	return k.shape
+	return k.model
 }
 
-// lacksExtended is true while a device plugin has yet to report a resource of the template.
-// GPUs are judged apart, because one kind may stand in for another.
-func lacksExtended(allocatable, template Resources) bool {
-	for name := range template.All() {
-		if strings.Contains(string(name), "/") && !isGPU(name) && allocatable.Get(name) == 0 {
-			return true
-		}
+// judgeDevices sets UnknownGPUs and DevicesDue, and returns whether devices keep the node out of service.
+func (p *pool) judgeDevices(m *Member, expected Resources, kin *siblings) (lacksDevices bool) {
+	if !p.isYoung(m) {
+		// One kind may stand in for another, and one that has failed leaves the rest of use.
+		return Accelerators.Count(m.Allocatable) == 0 && Accelerators.Count(expected) > 0
 	}
-	return false
+	devices := p.settling.devices
+	tainted := m.hasDeviceTaint(devices)
+	m.UnknownGPUs = kin.largestOld == nil && devices.Count(expected) == 0 && (m.gpuSign || m.kind.announcesAccelerator || tainted)
+
+	showsAll := m.Allocatable.Covers(devices.In(expected)) || slices.ContainsFunc(kin.deviceSets, m.Allocatable.Covers)
+	for name := range NewResources(templateOf(p.settings).Allocatable).All() {
+		showsAll = showsAll && (!isExtended(name) || devices.Has(name) || m.Allocatable.Get(name) > 0)
+	}
+	// A label may also announce devices that are claimed, and never become allocatable.
+	m.DevicesDue = !showsAll || m.UnknownGPUs && tainted
+	return !showsAll || m.UnknownGPUs
 }
 
 // expect gives a node that is not in service the shape that it should come to have.
-func (s *survey) expect(m *Member, size Resources, model *Shape, pool *pool) {
+func (p *pool) expect(m *Member, size Resources, model *Shape) {
 	m.Shape.Allocatable = size
-	m.Shape.Taints = s.lastingTaints(m.Node)
+	m.Shape.Taints = p.ownTaintsOf(m.Node)
 	model = cmp.Or(model, &Shape{})
-	m.Shape.Overhead = m.Shape.Overhead.Plus(model.Overhead.Minus(m.Shape.Overhead)) // The larger of each.
-	m.Shape.Labels = overlay(model.Labels, templateOf(pool.settings).Labels, m.Labels)
+	m.Shape.Overhead = m.Shape.Overhead.Max(model.Overhead)
+	m.Shape.Labels = overlay(model.Labels, templateOf(p.settings).Labels, m.Labels)
 	if m.Shape.HostPorts == nil {
 		m.Shape.HostPorts = model.HostPorts
 	}

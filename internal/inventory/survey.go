@@ -8,10 +8,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
-	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/known"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -42,12 +41,27 @@ type Group struct {
 	Selector map[string]string
 	// Autoscaler would add the group's next node.
 	Autoscaler autoscaler.Autoscaler
+	Devices    Devices
+}
+
+// Input is what a survey follows from. The order of nodes and pods does not matter.
+type Input struct {
+	Now     time.Time
+	Policy  *policy.Policy
+	Nodes   []*Node
+	Pods    Pods
+	Budgets []*Budget
+	// Remembered holds an earlier Group.Seen by pool.
+	Remembered map[string]*Shape
+	// Recalled has, by name, when a parked node was asked back. It is young again from then.
+	Recalled map[string]time.Time
+	// SlotPods returns the pods that a pool's slots take from other objects. It may be nil.
+	SlotPods func(pool string, settings policy.Settings) []*corev1.PodSpec
 }
 
 type survey struct {
-	policy *policy.Policy
-	now    time.Time
-	flags  autoscaler.Settings
+	Input
+	flags autoscaler.Settings
 	// passing are the taints that come and go.
 	passing autoscaler.Taints
 	pools   map[string]*pool
@@ -63,14 +77,15 @@ type pool struct {
 	members      []*Member
 	remembered   *Shape
 	settling     settling
+	slotPods     []*corev1.PodSpec
+	ownTaints    sets.Set[corev1.Taint]
 }
 
-// Survey groups nodes as the policy says, gives each its state at the time now, and sums its
-// pods. Remembered holds an earlier Group.Seen by pool. The order of nodes and pods does not matter.
-func Survey(nodes []*Node, pods Pods, p *policy.Policy, remembered map[string]*Shape, now time.Time) *Cluster {
+// Survey groups nodes as the policy says, gives each its state, and sums its pods.
+func Survey(in Input) *Cluster {
+	p := in.Policy
 	s := survey{
-		policy:  p,
-		now:     now,
+		Input:   in,
 		flags:   flagsOf(p.Autoscaler),
 		passing: BuiltInTaints.Plus(autoscaler.Taints{Startup: p.StartupTaints, Leaving: p.LeavingTaints}),
 		pools:   map[string]*pool{},
@@ -79,28 +94,25 @@ func Survey(nodes []*Node, pods Pods, p *policy.Policy, remembered map[string]*S
 		s.pool(entry.Name).selector = entry.NodeSelector
 	}
 
-	cluster, rules := &Cluster{}, newDemandRules(p)
-	members := make([]Member, len(nodes))
-	for i, node := range nodes {
+	cluster, rules := &Cluster{}, newDemandRules(p, in.Budgets, in.Now)
+	members := make([]Member, len(in.Nodes))
+	for i, node := range in.Nodes {
 		if pool := s.place(node, cluster); pool != nil {
-			load := pods.bins[node.Name].load(rules)
-			members[i] = Member{Node: node, Load: load, settling: &pool.settling, Shape: Shape{
-				Allocatable: node.Allocatable, Overhead: load.overhead, HostPorts: load.hostPorts, Labels: node.Labels, Taints: node.Taints,
-			}}
+			members[i] = s.newMember(node, in.Pods.bins[node.Name].load(rules), pool)
 			pool.members = append(pool.members, &members[i])
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.pools)) {
 		pool := s.pools[name]
 		slices.SortFunc(pool.members, func(a, b *Member) int { return byName(a.Node, b.Node) })
-		pool.remembered = remembered[name]
+		pool.ownTaints = s.findOwnTaints(pool)
 		s.judgeStates(pool)
 		cluster.Groups = append(cluster.Groups, s.groupsOf(pool)...)
 	}
 	slices.SortStableFunc(cluster.Groups, func(a, b *Group) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortFunc(cluster.Ungrouped, byName)
 	slices.SortFunc(cluster.Excluded, byName)
-	cluster.addUnsummed(pods, rules)
+	cluster.addUnsummed(in.Pods, rules)
 	return cluster
 }
 
@@ -131,105 +143,33 @@ func (c *Cluster) addUnsummed(pods Pods, rules *demandRules) {
 	})
 }
 
+// pool returns the pool of that name, and makes it if it is new.
 func (s *survey) pool(name string) *pool {
-	if s.pools[name] == nil {
-		settings := s.policy.SettingsAt(name, s.now)
-		s.pools[name] = &pool{name: name, settings: settings, settling: settling{
-			plain: s.now.Add(-settings.NewPodScaleUpDelay.Duration), withGPUs: s.now.Add(-settings.NewGPUPodScaleUpDelay.Duration),
-		}}
+	if found := s.pools[name]; found != nil {
+		return found
 	}
-	return s.pools[name]
+	p := &pool{name: name, settings: s.Policy.SettingsAt(name, s.Now), remembered: s.Remembered[name]}
+	if s.SlotPods != nil {
+		p.slotPods = s.SlotPods(name, p.settings)
+	}
+	p.settling = settling{
+		plain:       s.Now.Add(-p.settings.NewPodScaleUpDelay.Duration),
+		withDevices: s.Now.Add(-p.settings.NewGPUPodScaleUpDelay.Duration),
+		devices:     devicesNamedBy(p.settings, p.slotPods),
+	}
+	s.pools[name] = p
+	return p
 }
 
-// place returns a node's pool, or adds the node to those that the cluster has in none.
-func (s *survey) place(node *Node, cluster *Cluster) *pool {
-	if node.virtual || s.isTaintedControlPlane(node) {
-		cluster.Excluded = append(cluster.Excluded, node)
-		return nil
+func (s *survey) newMember(node *Node, load *Load, pool *pool) Member {
+	m := Member{Node: node, Load: load, Age: s.Now.Sub(node.Created), settling: &pool.settling, Shape: Shape{
+		Allocatable: node.Allocatable, Overhead: load.overhead, HostPorts: load.hostPorts, Labels: node.Labels, Taints: node.Taints,
+	}}
+	if recalled, found := s.Recalled[node.Name]; found {
+		m.Age = min(m.Age, s.Now.Sub(recalled))
 	}
-	pool := s.poolOf(node)
-	if pool == nil {
-		cluster.Ungrouped = append(cluster.Ungrouped, node)
+	if node.lacksPodLimit {
+		m.Shape.Allocatable = m.Shape.Allocatable.With(corev1.ResourcePods, kubeletDefaultMaxPods)
 	}
-	return pool
-}
-
-func (s *survey) isTaintedControlPlane(node *Node) bool {
-	return slices.ContainsFunc(node.Taints, func(taint corev1.Taint) bool {
-		return IsHard(taint) && slices.Contains(controlPlaneRoles, taint.Key)
-	}) || node.controlPlane && len(s.lastingTaints(node)) > 0
-}
-
-func (s *survey) poolOf(node *Node) *pool {
-	for _, entry := range s.policy.Groups {
-		if entry.NodeSelector != nil && labels.ValidatedSetSelector(entry.NodeSelector).Matches(labels.Set(node.Labels)) {
-			return s.pool(entry.Name)
-		}
-	}
-	for _, key := range s.policy.GroupBy {
-		name := node.Labels[key.Label]
-		if key.Label == "" {
-			name = node.annotations[key.Annotation]
-		}
-		if name == "" {
-			continue
-		}
-		if slices.ContainsFunc(s.policy.Groups, func(g policy.Group) bool { return g.Name == name && g.NodeSelector != nil }) {
-			return nil // The name is taken by a selector that turned this node down.
-		}
-		pool := s.pool(name)
-		// Where nodes differ in their key, the first by name decides.
-		if key.Label != "" && (pool.selector == nil || node.Name < pool.selectorFrom) {
-			pool.selector, pool.selectorFrom = map[string]string{key.Label: name}, node.Name
-		}
-		return pool
-	}
-	return nil
-}
-
-// groupsOf splits a pool by zone, if the policy says so. Nodes with no zone keep the pool's name.
-func (s *survey) groupsOf(pool *pool) []*Group {
-	zones := map[string][]*Member{}
-	if *pool.settings.PerZone {
-		for _, zone := range pool.settings.Zones {
-			zones[zone] = nil
-		}
-		for _, member := range pool.members {
-			_, zone := member.zone()
-			zones[zone] = append(zones[zone], member)
-		}
-	}
-	if len(zones) == 0 {
-		zones[""] = pool.members
-	}
-
-	seen := cmp.Or(s.largestReady(pool.members), pool.remembered)
-	var groups []*Group
-	for zone, members := range zones {
-		group := &Group{Name: pool.name, Pool: pool.name, Zone: zone, Settings: pool.settings, Members: members, Seen: seen}
-		if zone != "" {
-			group.Name += "/" + zone
-		}
-		group.Selector = s.selectorOf(pool, group)
-		group.NewNode = s.newNode(pool, group)
-		group.Autoscaler = autoscalerOf(group)
-		groups = append(groups, group)
-	}
-	return groups
-}
-
-// autoscalerOf goes by the next node's labels where a group has no node. Of mixed ones it prefers one that is supported.
-func autoscalerOf(group *Group) autoscaler.Autoscaler {
-	for _, m := range group.Members {
-		if m.Autoscaler.Traits().Unsupported == "" {
-			return m.Autoscaler
-		}
-	}
-	switch {
-	case len(group.Members) > 0:
-		return group.Members[0].Autoscaler
-	case group.NewNode != nil:
-		return known.Of(group.NewNode.Labels)
-	}
-	return known.Of(group.Selector)
+	return m
 }

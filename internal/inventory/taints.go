@@ -9,6 +9,8 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/known"
 )
 
+const shutdownTaint = "node.cloudprovider.kubernetes.io/shutdown"
+
 // BuiltInTaints are those of Kubernetes, the providers and the autoscalers that come and go.
 var BuiltInTaints = autoscaler.Taints{
 	Startup: autoscaler.TaintPatterns{
@@ -17,10 +19,13 @@ var BuiltInTaints = autoscaler.Taints{
 		corev1.TaintNodeDiskPressure, // Such a node takes no pod, and autoscalers count it as unready.
 		"node.cloudprovider.kubernetes.io/uninitialized",
 		"node.cluster.x-k8s.io/uninitialized",
+		"node.gardener.cloud/critical-components-not-ready",
 		"readiness.k8s.io/*",
 		"*/agent-not-ready",
 	},
 	Leaving: autoscaler.TaintPatterns{
+		shutdownTaint,
+		"autoscaling.gke.io/defrag-candidate",
 		"aws-node-termination-handler/*",
 		"cloud.google.com/impending-node-termination",
 		"remediator.kubernetes.azure.com/unschedulable",
@@ -38,17 +43,22 @@ func IsHard(taint corev1.Taint) bool {
 	return taint.Effect != corev1.TaintEffectPreferNoSchedule
 }
 
+// hasTaint passes over our own, which say nothing of the node.
 func (n *Node) hasTaint(patterns autoscaler.TaintPatterns) bool {
-	return slices.ContainsFunc(n.Taints, patterns.Match)
+	return slices.ContainsFunc(n.Taints, func(taint corev1.Taint) bool { return autoscaler.SoftTaintsIn(taint) == 0 && patterns.Match(taint) })
 }
 
-// lastingTaints are those that the group's next node will have too.
-func (s *survey) lastingTaints(node *Node) []corev1.Taint {
-	var lasting []corev1.Taint
+// lastingTaints are the hard ones that are not known to come and go, without their times.
+func (s *survey) lastingTaints(node *Node) (lasting []corev1.Taint) {
 	for _, taint := range node.Taints {
 		if IsHard(taint) && !s.passing.Match(taint) {
-			lasting = append(lasting, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
+			lasting = append(lasting, timeless(taint))
 		}
 	}
 	return lasting
+}
+
+func timeless(taint corev1.Taint) corev1.Taint {
+	taint.TimeAdded = nil
+	return taint
 }

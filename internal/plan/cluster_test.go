@@ -59,10 +59,11 @@ func (c *cluster) pass(t testing.TB) *plan.Plan {
 }
 
 func annotate(node *corev1.Node, decided plan.Node) {
+	node.Spec.Taints = decided.WantTaints.On(node.Spec.Taints)
 	switch decided.Action {
 	case plan.Hold:
 		node.Annotations[inventory.ScaleDownDisabledAnnotation] = "true"
-		node.Annotations[inventory.HeldAnnotation] = string(decided.Reason)
+		node.Annotations[inventory.HeldAnnotation] = decided.Reason.Marker()
 	case plan.Release:
 		delete(node.Annotations, inventory.ScaleDownDisabledAnnotation)
 		delete(node.Annotations, inventory.HeldAnnotation)
@@ -74,7 +75,7 @@ func annotate(node *corev1.Node, decided plan.Node) {
 // stored returns the state as the next process reads it.
 func stored(t testing.TB, state plan.State) plan.State {
 	t.Helper()
-	read := plan.State{Paused: state.Paused}
+	read := plan.State{Paused: state.Paused, Resumed: state.Resumed}
 	if err := json.Unmarshal([]byte(asJSON(t, state)), &read); err != nil {
 		t.Fatal(err)
 	}

@@ -2,15 +2,15 @@ package plan
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/refill"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 	"github.com/bufferkeeper/buffer-keeper/internal/words"
@@ -30,15 +30,18 @@ type decided struct {
 // plan puts the stages' values together.
 func (d *decided) plan() *Plan {
 	p := &Plan{
-		Time: d.Time, Paused: d.State.Paused, Nodes: make([]Node, 0, len(d.Nodes)), Warnings: d.warnings(), Next: d.nextState(),
+		Time: d.Time, Paused: d.State.Paused, Nodes: make([]Node, 0, len(d.Nodes)),
 		CreatePlaceholders: d.orders.Create, DeletePlaceholders: d.orders.Delete, OrderEvents: d.orders.Events,
 	}
+	kept, sinceScaleUp := make([]keep.Memory, len(d.groups)), d.sinceScaleUp()
 	for i, g := range d.groups {
 		first := len(p.Nodes)
-		for k, n := range g.Nodes {
-			p.Nodes = append(p.Nodes, d.withWrite(Node{Node: n.Node, Member: n.Member, Group: g.Name, Reason: g.Reasons[k], Kept: g.Kept[k]}, g.UnknownSlot))
+		for k := range g.Nodes {
+			p.Nodes = append(p.Nodes, d.member(g.Choice, k))
 		}
-		p.Groups = append(p.Groups, d.group(i, p.Nodes[first:]))
+		nodes := p.Nodes[first:]
+		kept[i] = g.Remember(func(k int) bool { return nodes[k].Held }, sinceScaleUp, d.Time)
+		p.Groups = append(p.Groups, d.group(i, nodes))
 	}
 	for _, node := range d.cluster.Ungrouped {
 		p.Nodes = append(p.Nodes, d.withWrite(Node{Node: node, Reason: keep.NoGroup}, false))
@@ -46,32 +49,22 @@ func (d *decided) plan() *Plan {
 	for _, node := range d.cluster.Excluded {
 		p.Nodes = append(p.Nodes, d.withWrite(Node{Node: node, Reason: keep.Excluded}, false))
 	}
+	p.Next, p.Warnings = d.nextState(kept), d.warnings(kept)
 	p.Buffers = d.buffers(p.Groups)
-	p.NeedsFreshView = !maps.EqualFunc(d.State.orders(), d.orders.Memory, storedAlike) || len(p.CreatePlaceholders)+len(p.DeletePlaceholders) > 0 ||
+	p.NeedsFreshView = ordersDiffer(d.State.orders(), d.orders.Memory) || len(p.CreatePlaceholders)+len(p.DeletePlaceholders) > 0 ||
 		slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.Action == Release })
 	return p
 }
 
-// withWrite finds the write that a node's reason calls for, as far as writes are allowed.
-// While a target may be missing from the view, no hold is released.
-func (d *decided) withWrite(n Node, unknownSlot bool) Node {
-	heldNow := n.Hold() == autoscaler.HeldByUs
-	marker, marked := n.Marker()
-	switch {
-	case d.State.Paused:
-		n.Held = heldNow
-	case n.Reason.Holds():
-		if n.Held = true; !heldNow || marker != string(n.Reason) {
-			n.Action = Hold
+// sinceScaleUp returns the age of the youngest node.
+func (d *decided) sinceScaleUp() time.Duration {
+	var youngest time.Time
+	for _, n := range d.Nodes {
+		if n.Created.After(youngest) {
+			youngest = n.Created
 		}
-	case heldNow && (unknownSlot || d.targets.UnknownBuffer || len(d.Gaps) > 0):
-		n.Held = true
-	case heldNow:
-		n.Action = Release
-	case marked:
-		n.Action = Unmark
 	}
-	return n
+	return d.Time.Sub(youngest)
 }
 
 func (d *decided) group(i int, nodes []Node) Group {
@@ -84,6 +77,9 @@ func (d *decided) group(i int, nodes []Node) Group {
 		if out.Nodes[n.Member.State]++; n.Held {
 			out.Hold = append(out.Hold, n.Name)
 		}
+	}
+	if d.Forecast {
+		out.MissingNodes = refill.Forecast(g.Choice)
 	}
 	out.Verdict = d.verdict(i, len(out.Hold) > 0)
 	if lack := describeShortfall(g.Choice, out.Amounts); lack != "" {
@@ -101,6 +97,8 @@ func (d *decided) verdict(i int, holds bool) verdict.Verdict {
 		return ofOrder
 	case ofNeed.Result == verdict.NothingNeeded && holds:
 		return verdict.Of(verdict.Holding, "")
+	case ofNeed.Result == verdict.NoTarget && slices.ContainsFunc(d.groups[i].Reasons, keep.Reason.Holds):
+		return verdict.Of(verdict.Holding, "no target applies now, and the holds go after releaseDelay")
 	default:
 		return ofNeed
 	}
@@ -116,6 +114,9 @@ func describeShortfall(c *keep.Choice, amounts []account.Amount) string {
 			parts = append(parts, words.Format(amount.Resource, amount.Shortfall)+" "+string(amount.Resource))
 		}
 	}
+	if missing := c.Short.MissingEmpty; missing > 0 {
+		parts = append(parts, words.Plural(missing, "empty node"))
+	}
 	for i, missing := range c.Short.Missing {
 		if missing > 0 {
 			parts = append(parts, fmt.Sprintf("%d of %s", missing, c.Slots[i].Title()))
@@ -125,25 +126,4 @@ func describeShortfall(c *keep.Choice, amounts []account.Amount) string {
 		parts = append(parts, "room for "+words.Plural(unplaced, "pod")+" that must move")
 	}
 	return strings.Join(parts, ", ")
-}
-
-// buffers gives each CapacityBuffer that has a group its reason.
-func (d *decided) buffers(groups []Group) []targets.Assignment {
-	buffers := slices.Clone(d.targets.Buffers)
-	for i := range buffers {
-		b, name := &buffers[i], buffers[i].String()
-		at := slices.IndexFunc(groups, func(g Group) bool { return g.Name == b.Group })
-		if at < 0 {
-			continue
-		}
-		g := groups[at]
-		b.Reason, b.Message = targets.RoomIsFree, fmt.Sprintf("group %s keeps room for %s", g.Name, words.Plural(b.Wanted, "pod"))
-		for _, count := range g.Slots {
-			if count.Name == name && count.Available < count.Wanted {
-				b.Reason = targets.BufferReason(g.Result)
-				b.Message = fmt.Sprintf("group %s has room for %d of %s: %s", g.Name, count.Available, words.Plural(count.Wanted, "pod"), d.verdict(at, true).Message)
-			}
-		}
-	}
-	return buffers
 }

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
@@ -15,21 +16,24 @@ import (
 func Decide(in Input) *Plan {
 	in.Time = in.Time.UTC().Round(0)
 	workloads := targets.NewWorkloads(in.Policy, in.Buffers, in.Workloads, in.State.Workloads)
-	cluster := inventory.Survey(in.Nodes, in.Pods, in.Policy, in.State.NodeShapes, in.Time)
+	cluster := inventory.Survey(inventory.Input{
+		Now: in.Time, Policy: in.Policy, Nodes: in.Nodes, Pods: in.Pods, Budgets: in.Budgets,
+		Remembered: in.State.NodeShapes, Recalled: in.State.recalled(), SlotPods: workloads.SlotPods(in.Buffers, in.State.BufferGroups),
+	})
 
 	wanted := targets.Resolve(targets.Input{
-		Cluster: cluster, Workloads: workloads, Buffers: in.Buffers, BufferGroups: in.State.BufferGroups, Storage: in.Storage,
+		Cluster: cluster, Workloads: workloads, Buffers: in.Buffers, BufferGroups: in.State.BufferGroups,
+		Storage: in.Storage, Topology: fit.NewTopology(in.Nodes, in.Pods),
 	})
 
 	groups := make([]orders.Group, len(wanted.Groups))
 	for i, g := range wanted.Groups {
-		choice := keep.Choose(g, in.past(g))
-		groups[i] = orders.Group{Choice: choice, Need: refill.Assess(choice)}
+		groups[i] = in.keepAndRefill(g)
 	}
 
 	progress := orders.Advance(orders.Input{
 		Time: in.Time, Groups: groups, Memory: in.State.orders(), Cluster: cluster, Nodes: in.Nodes,
-		Namespace: in.Namespace, Placeholder: in.Policy.Placeholder, Paused: in.State.Paused, Partial: len(in.Gaps) > 0,
+		Namespace: in.Namespace, Policy: in.Policy, Paused: in.State.Paused, Resumed: in.State.Resumed, Partial: len(in.Gaps) > 0,
 	})
 
 	accounts := make([]account.Account, len(groups))
@@ -41,7 +45,17 @@ func Decide(in Input) *Plan {
 	return all.plan()
 }
 
-// past returns what earlier passes have learned of a group.
-func (in Input) past(g *targets.Group) keep.Past {
-	return keep.Past{Refusing: in.Refusing, Churning: *g.Settings.Refill && in.State.Groups[g.Name].Churn.Persists()}
+// keepAndRefill chooses a group's nodes, and finds what it needs beyond them. An expired node stays
+// held only while its replacement is under way, so with none it chooses again without such holds.
+func (in Input) keepAndRefill(g *targets.Group) orders.Group {
+	memory := in.State.Groups[g.Name]
+	past := keep.Past{Refusing: in.Refusing, Churning: *g.Settings.Refill && memory.Churn.Persists(), Memory: memory.Kept}
+	choice := keep.Choose(g, past, in.Time)
+	need := refill.Assess(choice)
+	if choice.ToReplace > 0 && (!memory.IsHealthy() || !need.IsUnderWay()) {
+		past.NoReplacement = true
+		choice = keep.Choose(g, past, in.Time)
+		need = refill.Assess(choice)
+	}
+	return orders.Group{Choice: choice, Need: need}
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
 )
@@ -65,11 +67,25 @@ func TestTheListsOfWordsAreWhole(t *testing.T) {
 }
 
 func TestThePoliciesInTheDocsAreValid(t *testing.T) {
-	for _, page := range []string{"slots.md", "cost.md"} {
+	for _, page := range []string{"slots.md", "cost.md", "holds.md", "accelerators.md"} {
 		examples := captured("(?s)```yaml\n(groups:.*?)```", read(t, "../../docs/"+page))
 		expect(t, page+" has examples", len(examples) > 0, true)
 		for _, example := range examples {
 			Policy(t, example)
 		}
+	}
+}
+
+func TestTheDocsListTheTaintsOfTheCode(t *testing.T) {
+	page, builtIn := read(t, "../../docs/taints.md"), inventory.BuiltInTaints
+	for heading, patterns := range map[string][]string{"Start-up": builtIn.Startup, "Leaving": builtIn.Leaving, "Conditions": builtIn.Condition} {
+		_, section, _ := strings.Cut(page, "\n### "+heading+"\n")
+		section, _, _ = strings.Cut(section, "\n#")
+		if want := "```text\n" + strings.Join(patterns, "\n") + "\n```"; !strings.Contains(section, want) {
+			t.Errorf("docs/taints.md needs this under %q:\n%s", heading, want)
+		}
+	}
+	for _, taint := range (autoscaler.OfHold | autoscaler.AwaitingDevices).On(nil) {
+		expectIn(t, page, "`"+taint.Key+"`")
 	}
 }

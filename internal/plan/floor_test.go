@@ -74,7 +74,7 @@ func TestRanking(t *testing.T) {
 	refusing := loaded(quarter, 2, 1)
 	refusing.rest.Refusing = sets.New("a")
 	runGroupCases(t, []groupCase{
-		{name: "undrainable before held", result: plan.Holding, hold: "b", cluster: loaded(quarter, 2, 0).change("a", Held).with(Pod("b", "cpu=1", Bare))},
+		{name: "pinned before held", result: plan.Holding, hold: "b", cluster: loaded(quarter, 2, 0).change("a", Held).with(Pod("b", "cpu=1", Bare))},
 		{name: "held before ready", result: plan.Holding, hold: "b", cluster: loaded(quarter, 2, 0).change("b", Held, Young, NotReady)},
 		{name: "ready before starting", result: plan.Holding, hold: "b", cluster: loaded(quarter, 2, 0).change("a", Young, NotReady)},
 		{name: "fuller before emptier", result: plan.Holding, hold: "b", cluster: loaded(quarter, 1, 2)},
@@ -159,6 +159,8 @@ func TestAwaitedGPUNodes(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	aws := func(n *corev1.Node) { n.Spec.ProviderID = "aws:///eu-1a/i-1" }
+	claiming := func(p *corev1.Pod) { p.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpu"}} }
+	gpuNode := []NodeChange{GPUSign, Size("nvidia.com/gpu=1")}
 	for _, tc := range []struct {
 		name         string
 		cluster      *cluster
@@ -170,8 +172,24 @@ func TestWarnings(t *testing.T) {
 		{"no GPU label", loaded("", 0).change("a", aws, Size("nvidia.com/gpu=1")), "MissingGPULabel", "with k8s.amazonaws.com/accelerator"},
 		{"no GPU label under Cluster API", loaded("", 0).change("a", aws, Annotation("cluster.x-k8s.io/machine", "a"), Size("nvidia.com/gpu=1")), "MissingGPULabel", "with cluster-api/accelerator or k8s"},
 		{"no GPU label, and GPUs of an unknown kind", loaded("", 0).change("a", aws, Young, Label("nvidia.com/gpu.present", "true")), "MissingGPULabel", "unless they have only MIG"},
-		{"split GPUs, which the label would harm", loaded("", 0).change("a", aws, Size("nvidia.com/gpu=0 nvidia.com/mig-1g.5gb=7")), "", ""},
-		{"split GPUs that are yet to show", loaded("", 0, 0).change("a", Size("nvidia.com/gpu.shared=4")).change("b", Young), "", ""},
+		{"split GPUs, which the label would harm", loaded("", 0).change("a", aws, Size("nvidia.com/gpu=0 nvidia.com/mig-1g.5gb=7")), "UnawaitedDevices", "awaitDevices"},
+		{"split GPUs that are yet to show", loaded("", 0, 0).change("a", Size("nvidia.com/gpu.shared=4")).change("b", Young), "UnawaitedDevices", "awaitDevices"},
+		{"Neuron", loaded("", 0).change("a", aws, Size("aws.amazon.com/neuron=1")), "UnawaitedDevices", "awaitDevices"},
+		{"no GPU label, before the first node", loaded(general("nodeSelector: {pool: a}, nodeTemplate: {allocatable: {nvidia.com/gpu: 1}}")), "EmptyGroup MissingGPULabel", "awaitDevices: true"},
+		{"or while it starts", loaded("", 0).change("a", Young, Taint("nvidia.com/gpu")), "MissingGPULabel", "awaitDevices: true"},
+		{"but awaitDevices", loaded(general("awaitDevices: true"), 0).change("a", aws, Size("nvidia.com/gpu=1")), "", ""},
+		{"claimed devices", loaded(quarter, 0).with(Pod("a", "cpu=1", claiming)), "ClaimedDevices", "emptyNodes"},
+		{"in a slot", loaded(general(webSlots("replicas: 1")), 0).showing("cpu=1", claiming), "ClaimedDevices", "emptyNodes"},
+		{"but with empty nodes", loaded(general("emptyNodes: 1"), 0, 0).with(Pod("a", "cpu=1", claiming)), "", ""},
+		{"the default ratio holds a GPU node", loaded("defaults: {scaleDownBufferRatio: 0.1}", 1).change("a", gpuNode...), "IdleAccelerators", "scaleDownBufferRatio: 0"},
+		{"or orders one", loaded("defaults: {scaleDownBufferRatio: 0.1, refill: true}", 8).change("a", gpuNode...).with(Pod("a", "nvidia.com/gpu=1")), "IdleAccelerators", ""},
+		{"the group's own ratio", loaded(quarter, 1).change("a", gpuNode...), "", ""},
+		{"a ratio of GPUs", loaded("defaults: {scaleDownBufferRatio: 0.1, resources: [cpu, nvidia.com/gpu]}", 1).change("a", gpuNode...), "", ""},
+		{"a blocked node", loaded(quarter, 0, 0).change("b", Taint("example.com/repair=disk")), "BlockedNodes", "b by example.com/repair=disk:NoSchedule"},
+		{"Hetzner", loaded("", 0).change("a", NoPool, func(n *corev1.Node) { n.Spec.ProviderID = "hcloud://1" }), "UngroupedNodes", "--node-labels"},
+		{"a MachineSet's name", loaded("groups: [{name: md-0-abcde}]", 0).change("a", NoPool, Annotation("cluster.x-k8s.io/owner-name", "md-0-abcde")), "UnstableGroupName", "nodeSelector"},
+		{"after its rollout", loaded("groups: [{name: md-0-abcde}]", 0).change("a", NoPool, Annotation("cluster.x-k8s.io/owner-name", "md-0-fghij")), "EmptyGroup UnstableGroupName", "md-0-abcde is named"},
+		{"a MachineSet under the defaults", loaded("", 0).change("a", NoPool, Annotation("cluster.x-k8s.io/owner-name", "md-0-abcde")), "", ""},
 		{"a GPU label", loaded("", 0).change("a", aws, GPUSign, Size("nvidia.com/gpu=1")), "", ""},
 		{"a typo in resources", loaded(general("scaleDownBufferRatio: 0.25, resources: [nvidia.com/gpus]"), 0), "UnknownResources", "nvidia.com/gpus"},
 		{"GPUs among the resources of a group with none", loaded(general("scaleDownBufferRatio: 0.25, resources: [cpu, nvidia.com/gpu]"), 0), "", ""},

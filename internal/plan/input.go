@@ -19,6 +19,8 @@ type Input struct {
 	Namespace string
 	// Refusing nodes turned a hold down lately, so others are preferred.
 	Refusing sets.Set[string]
+	// Forecast asks for each group's MissingNodes, which can take long.
+	Forecast bool
 }
 
 // Snapshot is the cluster at one time.
@@ -26,6 +28,7 @@ type Snapshot struct {
 	Time      time.Time
 	Nodes     []*inventory.Node
 	Pods      inventory.Pods
+	Budgets   []*inventory.Budget
 	State     State
 	Workloads map[targets.Ref]targets.Lookup
 	Buffers   []targets.Buffer

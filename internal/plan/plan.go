@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
@@ -46,6 +47,8 @@ type Group struct {
 	Hold []string
 	// AddNodes is how many nodes refill wants on order, and Placeholders how many it asks for now.
 	AddNodes, Placeholders int
+	// MissingNodes is how many more it would have to keep to meet its targets. It is set only for a forecast.
+	MissingNodes int
 
 	account.Account
 }
@@ -59,8 +62,10 @@ type Node struct {
 	Reason keep.Reason
 	Kept   bool
 	// Held is true if the node carries our hold after the pass.
-	Held   bool
-	Action Action
+	Held bool
+	// WantTaints are the soft taints of ours that it has after the pass. Every action sets them, in the same write.
+	WantTaints autoscaler.SoftTaints
+	Action     Action
 }
 
 // Action is the write that a node gets. It is empty for none.
@@ -72,4 +77,6 @@ const (
 	Release Action = "Release"
 	// Unmark drops our marker from a node whose hold is gone or is someone else's.
 	Unmark Action = "Unmark"
+	// Retaint changes our taints alone.
+	Retaint Action = "Retaint"
 )

@@ -23,6 +23,7 @@ var seeds = flag.Int("seeds", 100, "how many random clusters each property is tr
 var everyMix = []features{
 	{}, {ceiling: true}, {refill: true, ceiling: true},
 	{slots: true}, {slots: true, refill: true}, {slots: true, refill: true, ceiling: true}, {slots: true, refill: true, large: true},
+	{extras: true, refill: true}, {extras: true, refill: true, slots: true}, {extras: true, refill: true, slots: true, ceiling: true},
 }
 
 func forRandomClusters(t *testing.T, mixes []features, check func(*testing.T, *cluster, dice)) {
@@ -101,7 +102,7 @@ func TestNoHoldIsSpare(t *testing.T) {
 func TestNoHoldForSlotsIsSpare(t *testing.T) {
 	forRandomClusters(t, []features{{slots: true}}, func(t *testing.T, c *cluster, d dice) {
 		p := c.pass(t)
-		held := slices.DeleteFunc(slices.Clone(p.Nodes), func(n plan.Node) bool { return !n.Held || n.Member.Stays.Has(autoscaler.Busy) })
+		held := slices.DeleteFunc(slices.Clone(p.Nodes), func(n plan.Node) bool { return !n.Held || n.Member.Stays != 0 })
 		if p.Groups[0].Short || len(held) == 0 {
 			return
 		}

@@ -24,6 +24,8 @@ type features struct {
 	ceiling, slots, refill bool
 	// large groups have more nodes than are tried one by one for slots.
 	large bool
+	// extras are taints, pod limits, spread, empty nodes, and the settings that shape holds.
+	extras bool
 }
 
 // randomCluster has the one group "general", with nodes of every state and hold.
@@ -43,6 +45,9 @@ func randomCluster(d dice, f features) *cluster {
 		if d.oneIn(4) {
 			pick(d, Cordoned, NotReady, startingUp, startingUp, Taint("DeletionCandidateOfClusterAutoscaler:PreferNoSchedule"))(node)
 		}
+		if f.extras && d.oneIn(3) {
+			pick(d, Taint("example.com/repair"), Size("pods=4"), Aged(time.Hour), Aged(time.Hour), parked)(node)
+		}
 		if d.oneIn(3) {
 			pick(d, Held, Held, Held, Marked, ScaleDownDisabled("true"), ScaleDownDisabled("false"))(node)
 		}
@@ -54,6 +59,9 @@ func randomCluster(d dice, f features) *cluster {
 	}
 	if f.slots {
 		c.showing(pick(d, "cpu=1", "cpu=3 memory=8Gi"), pick(d, Solitary("web"), HostPort(80), Selecting(corev1.LabelTopologyZone, "east")))
+	}
+	if f.extras {
+		c.showing("cpu=2", pick(d, Spreading("web", zone), Spreading("web", corev1.LabelHostname), OnePerZone("web"), Solitary("web")))
 	}
 	return c
 }
@@ -83,6 +91,9 @@ func randomPolicy(d dice, f features) string {
 	if f.slots {
 		settings[0] = pick(d, settings[0], "scaleDownBufferRatio: 0")
 		settings = append(settings, pick(d, slotsOf(pick(d, "1", "3", "6"), 1+d.IntN(6)), webSlots(fmt.Sprint("replicas: ", 1+d.IntN(4)))))
+	}
+	if f.extras {
+		settings = append(settings, pick(d, "fillLast: true", "emptyNodes: 1", "emptyNodes: 2"), pick(d, "releaseDelay: 5m", "maxHoldAge: 12h", "awaitDevices: true"))
 	}
 	return fmt.Sprintf("autoscaler: {utilizationThreshold: %s}\n", pick(d, "0.5", "0.5", "1")) + general(strings.Join(settings, ", "))
 }

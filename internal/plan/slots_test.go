@@ -12,6 +12,7 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
 )
 
@@ -33,6 +34,10 @@ func (c *cluster) showing(requests string, changes ...PodChange) *cluster {
 func (c *cluster) finding(lookup plan.Lookup) *cluster {
 	c.rest.Workloads = map[plan.Ref]plan.Lookup{web: lookup}
 	return c
+}
+
+func slotCounts(g plan.Group) string {
+	return fmt.Sprint(Records(g.Slots, func(s account.SlotCount) string { return fmt.Sprintf("{%s %d %d}", s.Name, s.Wanted, s.Available) }))
 }
 
 func TestSlots(t *testing.T) {
@@ -75,7 +80,7 @@ func TestANewNodeHasItsSiblingsVolumeLimit(t *testing.T) {
 		showing("cpu=1", Mounting(corev1.VolumeSource{AWSElasticBlockStore: &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: "vol-1"}}))
 	c.rest.Storage = &fit.Storage{Limits: map[types.NamespacedName]fit.AttachLimits{{Name: "a"}: {"ebs.csi.aws.com": 2}}}
 	g := c.pass(t).Groups[0]
-	expect(t, "slots", fmt.Sprint(g.Slots), "[{web 6 2}]")
+	expect(t, "slots", slotCounts(g), "[{web 6 2}]")
 	expect(t, "addNodes", g.AddNodes, 2)
 }
 
@@ -93,7 +98,7 @@ func TestSlotCounts(t *testing.T) {
 		"limits: {example.com/unasked: 1000}": "[]",
 	} {
 		p := loaded(general(webSlots(count)), 0, 0).showing("cpu=2 memory=1Gi").pass(t)
-		expect(t, count, fmt.Sprint(p.Groups[0].Slots), want)
+		expect(t, count, slotCounts(p.Groups[0]), want)
 		expect(t, count+" warns", warnings(p) == "UnboundedSlot", strings.Contains(count, "unasked"))
 	}
 }
@@ -112,7 +117,7 @@ func TestReferences(t *testing.T) {
 			for range 2 {
 				p := c.finding(lookup).pass(t)
 				expectAtRest(t, p)
-				expect(t, "slots", fmt.Sprint(p.Groups[0].Slots), "[{web 3 4}]")
+				expect(t, "slots", slotCounts(p.Groups[0]), "[{web 3 4}]")
 				expectIn(t, p.Warnings[0].Message, "Deployment shop/web "+name)
 			}
 		})

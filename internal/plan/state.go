@@ -1,12 +1,15 @@
 package plan
 
 import (
-	"bytes"
 	"encoding/json"
 	"reflect"
 	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 	"github.com/bufferkeeper/buffer-keeper/policy"
@@ -16,6 +19,8 @@ import (
 type State struct {
 	// Paused is stored apart, so that it can be set while the rest is damaged.
 	Paused bool `json:"-"`
+	// Resumed is stored with it, and changes with each resume.
+	Resumed string `json:"-"`
 
 	Groups map[string]GroupState `json:"groups,omitempty"`
 	// NodeShapes are the last seen of the groups that the policy names.
@@ -29,13 +34,23 @@ type State struct {
 // GroupState is the memory of one group.
 type GroupState struct {
 	orders.Memory
+	Kept keep.Memory `json:"kept,omitzero"`
 }
 
-// storedAlike compares the JSON, since a state that was read back is not deeply equal to the one written.
-func storedAlike(a, b orders.Memory) bool {
-	textA, errA := json.Marshal(a)
-	textB, errB := json.Marshal(b)
-	return errA == nil && errB == nil && bytes.Equal(textA, textB)
+// ordersDiffer is true if the step from one memory to the next could buy a node or end an order. It compares
+// the JSON, since a state that was read back is not deeply equal to the one written.
+func ordersDiffer(last, next map[string]orders.Memory) bool {
+	encode := func(m orders.Memory) string {
+		m.Purchases = nil          // The end of a probation shows elsewhere if it matters.
+		text, _ := json.Marshal(m) // What cannot be encoded fails when it is stored.
+		return string(text)
+	}
+	for name := range sets.KeySet(last).Union(sets.KeySet(next)) {
+		if !reflect.DeepEqual(last[name], next[name]) && encode(last[name]) != encode(next[name]) {
+			return true
+		}
+	}
+	return false
 }
 
 // orders returns what refill remembers, by group.
@@ -49,13 +64,23 @@ func (s State) orders() map[string]orders.Memory {
 	return memory
 }
 
+// recalled returns, by name, since when a parked node may have been on its way back.
+func (s State) recalled() map[string]time.Time {
+	since := map[string]time.Time{}
+	for _, state := range s.Groups {
+		state.Recalled(since)
+	}
+	return since
+}
+
 // nextState returns the state to store. A partial view changes nothing.
-func (d *decided) nextState() State {
+func (d *decided) nextState(kept []keep.Memory) State {
 	if len(d.Gaps) > 0 {
 		return d.State
 	}
 	next := State{
 		Paused:       d.State.Paused,
+		Resumed:      d.State.Resumed,
 		Groups:       map[string]GroupState{},
 		NodeShapes:   map[string]*inventory.Shape{},
 		Workloads:    d.workloads.Known,
@@ -64,7 +89,10 @@ func (d *decided) nextState() State {
 	for name, memory := range d.orders.Memory {
 		next.Groups[name] = GroupState{Memory: memory}
 	}
-	for _, g := range d.groups {
+	for i, g := range d.groups {
+		if !reflect.ValueOf(kept[i]).IsZero() {
+			next.Groups[g.Name] = GroupState{d.orders.Memory[g.Name], kept[i]}
+		}
 		if g.Seen != nil && slices.ContainsFunc(d.Policy.Groups, func(entry policy.Group) bool { return entry.Name == g.Pool }) {
 			next.NodeShapes[g.Pool] = g.Seen
 		}

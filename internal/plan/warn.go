@@ -6,41 +6,61 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 	"github.com/bufferkeeper/buffer-keeper/internal/words"
 )
 
-func (d *decided) warnings() warning.List {
+// machineSetAnnotation names a Cluster API node's MachineSet, of which every rollout makes a new one.
+const machineSetAnnotation = "cluster.x-k8s.io/owner-name"
+
+// warnings returns all that the operator should mend. Kept is by group.
+func (d *decided) warnings(kept []keep.Memory) warning.List {
 	list := slices.Concat(d.workloads.Warnings, d.targets.Warnings)
 	for i, gap := range d.Gaps {
 		list.Add(warning.PartialView, fmt.Sprint(i), fmt.Sprintf("%v; until that is mended, holds are added but nothing is released or ordered", gap))
 	}
-	if ungrouped := d.cluster.Ungrouped; len(ungrouped) > 0 {
-		var names []string
-		for _, node := range ungrouped[:min(len(ungrouped), 3)] {
-			names = append(names, node.Name)
+	d.warnOfUngrouped(&list)
+	populated := sets.New[string]()
+	for _, g := range d.groups {
+		if len(g.Nodes) > 0 {
+			populated.Insert(g.Pool)
 		}
-		if len(ungrouped) > len(names) {
-			names = append(names, "...")
-		}
-		list.Add(warning.UngroupedNodes, "", fmt.Sprintf("%s in no group and left alone (%s): name their pool's label in groupBy, or give a group a nodeSelector that matches them",
-			words.Plural(len(ungrouped), "node"), strings.Join(names, ", ")))
 	}
-	for i, g := range d.targets.Groups {
-		d.warnAbout(g, d.orders.Groups[i].AddNodes > 0, &list)
+	for i, g := range d.groups {
+		if g.Seen == nil && !populated.Has(g.Pool) {
+			list.Add(warning.EmptyGroup, g.Pool, fmt.Sprintf("no node matches group %s: unless it is scaled to zero, check its name and nodeSelector", g.Pool))
+		}
+		ordering := d.orders.Groups[i].AddNodes > 0
+		d.warnOfSettings(g.Group, ordering, &list)
+		warnOfNodes(g.Choice, kept[i], &list)
+		d.warnOfDevices(g.Choice, ordering, &list)
 	}
 	return list
 }
 
-func (d *decided) warnAbout(g *targets.Group, ordering bool, list *warning.List) {
-	inPool := func(other *targets.Group) bool { return other.Pool == g.Pool && len(other.Nodes) > 0 }
-	if len(g.Nodes) == 0 && g.Seen == nil && !slices.ContainsFunc(d.targets.Groups, inPool) {
-		list.Add(warning.EmptyGroup, g.Pool, fmt.Sprintf("no node matches group %s: unless it is scaled to zero, check its name and nodeSelector", g.Pool))
+func (d *decided) warnOfUngrouped(list *warning.List) {
+	ungrouped := d.cluster.Ungrouped
+	if len(ungrouped) == 0 {
+		return
 	}
+	var names []string
+	for _, node := range ungrouped {
+		names = append(names, node.Name)
+	}
+	mend := "name their pool's label in groupBy, or give a group a nodeSelector that matches them"
+	if ungrouped[0].Provider() == "hcloud" {
+		mend = "Hetzner puts hcloud/node-group on the server only, so add it to the kubelet's --node-labels in each pool's cloud-init"
+	}
+	list.Add(warning.UngroupedNodes, "", fmt.Sprintf("%s in no group and left alone (%s): %s", words.Plural(len(names), "node"), words.FirstFew(names), mend))
+}
+
+func (d *decided) warnOfSettings(g *targets.Group, ordering bool, list *warning.List) {
 	if *g.Settings.PerZone && g.Zone == "" && len(g.Nodes) > 0 {
 		list.Add(warning.MissingZone, g.Pool, fmt.Sprintf("group %s is per zone, but has nodes with no zone: label them with topology.kubernetes.io/zone", g.Pool))
 	}
@@ -53,16 +73,44 @@ func (d *decided) warnAbout(g *targets.Group, ordering bool, list *warning.List)
 	if isUnsupported(g.Autoscaler) || slices.ContainsFunc(g.Nodes, func(n *targets.Node) bool { return isUnsupported(n.Autoscaler) }) {
 		list.Add(warning.KarpenterPool, g.Pool, fmt.Sprintf("group %s has nodes of Karpenter, which ignores holds, so none is held: keep a buffer in a pool of Cluster Autoscaler", g.Pool))
 	}
-	for _, n := range g.Nodes {
-		if (n.Allocatable.GPUCount() > 0 || n.UnknownGPUs) && !isUnsupported(n.Autoscaler) && n.MissingGPULabel(n.Shape.Allocatable) != "" {
-			proviso := ""
-			if n.UnknownGPUs {
-				proviso = ", unless they have only MIG, shared or DRA devices"
-			}
-			list.Add(warning.MissingGPULabel, g.Pool, fmt.Sprintf("GPU group %s lacks the autoscaler's GPU label, so a pending GPU pod buys node after node while drivers load: label its nodes and its template with %s%s",
-				g.Pool, n.MissingGPULabel(n.Shape.Allocatable), proviso))
-			break
+	if named := d.namedAfterMachineSet(g); named != "" {
+		list.Add(warning.UnstableGroupName, named, fmt.Sprintf(
+			"group %s is named after a MachineSet, whose nodes fall back to the defaults at each rollout: give it a nodeSelector on a label of the MachineDeployment's nodes", named))
+	}
+}
+
+// namedAfterMachineSet returns the entry of the policy that names this group's MachineSet, or an earlier one of its MachineDeployment.
+func (d *decided) namedAfterMachineSet(g *targets.Group) string {
+	if g.Selector != nil || len(g.Nodes) == 0 || g.Nodes[0].Annotation(machineSetAnnotation) != g.Pool {
+		return ""
+	}
+	deployment := func(set string) string { return set[:max(strings.LastIndex(set, "-"), 0)] }
+	for _, entry := range d.Policy.Groups {
+		sameDeployment := deployment(g.Pool) != "" && (deployment(entry.Name) == deployment(g.Pool) || entry.Name == deployment(g.Pool))
+		if entry.NodeSelector == nil && (entry.Name == g.Pool || sameDeployment) {
+			return entry.Name
 		}
+	}
+	return ""
+}
+
+func warnOfNodes(c *keep.Choice, kept keep.Memory, list *warning.List) {
+	var blocked, lingering []string
+	for i, n := range c.Nodes {
+		if n.State == inventory.Blocked && c.HasTarget() {
+			blocked = append(blocked, n.Name+" by "+n.StrayTaint.ToString())
+		}
+		if c.Reasons[i].IsLeftToGo() && slices.Contains(kept.Lingering, n.Name) {
+			lingering = append(lingering, n.Name)
+		}
+	}
+	if len(blocked) > 0 {
+		list.Add(warning.BlockedNodes, c.Name, fmt.Sprintf("taints block %s of group %s (%s): remove them, or list one that the group's pods tolerate in nodeTemplate.taints",
+			words.Plural(len(blocked), "node"), c.Name, words.FirstFew(blocked)))
+	}
+	if len(lingering) > 0 {
+		list.Add(warning.LingeringNodes, c.Name, fmt.Sprintf("the autoscaler has not removed %s of group %s in time (%s): check the pool's minimum size, and the autoscaler's log for what keeps them",
+			words.Plural(len(lingering), "surplus node"), c.Name, words.FirstFew(lingering)))
 	}
 }
 

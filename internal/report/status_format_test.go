@@ -12,6 +12,7 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
 )
 
 func statusOfSize(groups, slots int) Status {
@@ -19,7 +20,7 @@ func statusOfSize(groups, slots int) Status {
 	for i := range groups {
 		group := Group{Name: fmt.Sprint("group-", i, "/eu-west-1a"), Result: plan.Holding}
 		for j := range slots {
-			group.Slots = append(group.Slots, plan.SlotCount{Name: fmt.Sprint("a-slot-for-the-pods-of-team-", j), Wanted: int64(j), Available: int64(i % 7)})
+			group.Slots = append(group.Slots, plan.SlotCount{Name: fmt.Sprint("a-slot-for-the-pods-of-team-", j), Count: account.Count{Wanted: int64(j), Available: int64(i % 7)}})
 		}
 		status.Plan.Groups = append(status.Plan.Groups, group)
 	}

@@ -41,3 +41,12 @@ func Plural[T int | int64](count T, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", count, noun)
 }
+
+// FirstFew lists up to three names, and marks that there are more.
+func FirstFew(names []string) string {
+	const shown = 3
+	if len(names) > shown {
+		names = append(names[:shown:shown], "...")
+	}
+	return strings.Join(names, ", ")
+}

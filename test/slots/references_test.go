@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
@@ -73,7 +74,7 @@ func TestEveryKindOfReference(t *testing.T) {
 		const at = "--at=2040-01-01T00:00:00Z"
 		live := keeperPlan(r, at)
 		for _, kind := range kinds {
-			if g := groupOf(t, live, groupFor(kind)); !slices.Equal(g.Slots, []plan.SlotCount{{Name: "slot", Wanted: 2, Available: 2}}) {
+			if g := groupOf(t, live, groupFor(kind)); !slices.Equal(g.Slots, []plan.SlotCount{{Name: "slot", Count: account.Count{Wanted: 2, Available: 2, Ready: 2}}}) {
 				t.Errorf("slots of %s: %+v", kind, g.Slots)
 			}
 		}

@@ -3,6 +3,7 @@ package clusterautoscaler
 
 import (
 	"slices"
+	"time"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 )
@@ -27,6 +28,11 @@ var otherToolsMarkers = []string{
 var traits = autoscaler.Traits{
 	Name:           "Cluster Autoscaler",
 	HoldAnnotation: ScaleDownDisabledAnnotation,
+	// Its unneeded time and its delay after adding are 10 minutes each. The rest is for draining.
+	RemovesWithin:  30 * time.Minute,
+	ScaleDownDelay: 15 * time.Minute,
+	// Too many nodes that have not started after 15 minutes make it stop scaling.
+	AwaitsDevicesFor: 13 * time.Minute,
 	Taints: autoscaler.Taints{
 		Startup:   autoscaler.TaintPatterns{"startup-taint.cluster-autoscaler.kubernetes.io/*", "ignore-taint.cluster-autoscaler.kubernetes.io/*"},
 		Leaving:   autoscaler.TaintPatterns{"ToBeDeletedByClusterAutoscaler"},

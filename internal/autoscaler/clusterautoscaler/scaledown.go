@@ -3,6 +3,7 @@ package clusterautoscaler
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,8 @@ import (
 
 const (
 	evictableVolumesAnnotation = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+	// It evicts a system pod that has no budget once the pod is this old.
+	systemPodTimeout = time.Hour
 	// DeletionCandidateTaint is the soft taint of a node that it has found unneeded.
 	DeletionCandidateTaint = "DeletionCandidateOfClusterAutoscaler"
 )
@@ -21,6 +24,7 @@ var podRules = []autoscaler.Rule[*corev1.Pod]{
 	{Reason: autoscaler.NotSafeToEvict, Applies: forbidsEviction},
 	{Reason: autoscaler.NoController, Applies: lacksController},
 	{Reason: autoscaler.LocalStorage, Applies: usesLocalStorage},
+	{Reason: autoscaler.SystemPod, Applies: isSystemPod},
 }
 
 // ReadPod returns the reasons for which it would not move a pod.
@@ -41,6 +45,8 @@ func lacksController(pod *corev1.Pod) bool {
 	return owner == nil || !slices.Contains([]string{"ReplicaSet", "StatefulSet", "Job", "ReplicationController"}, owner.Kind)
 }
 
+func isSystemPod(pod *corev1.Pod) bool { return pod.Namespace == metav1.NamespaceSystem }
+
 func usesLocalStorage(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
 		local := v.HostPath != nil || v.EmptyDir != nil && v.EmptyDir.Medium != corev1.StorageMediumMemory
@@ -48,11 +54,17 @@ func usesLocalStorage(pod *corev1.Pod) bool {
 	})
 }
 
-// Judge errs towards "not busy": that costs a hold, while the other error costs the buffer.
+// Judge errs towards "not kept": that costs a hold, while the other error costs the buffer.
 func (Autoscaler) Judge(node autoscaler.Node, settings autoscaler.Settings) (float64, autoscaler.Reasons) {
 	used, threshold := utilization(node, settings)
+	if isDeletionCandidate(node) {
+		return used, 0 // Its own word beats our guess.
+	}
 	stays := node.OfPods
-	if node.InService && threshold < 1 && used > threshold && !node.ClaimsDevices && !isDeletionCandidate(node) {
+	if node.SystemPodAge >= systemPodTimeout {
+		stays &^= autoscaler.SystemPod
+	}
+	if node.InService && threshold < 1 && used > threshold && !node.ClaimsDevices {
 		stays |= autoscaler.Busy
 	}
 	return used, stays

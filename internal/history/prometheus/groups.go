@@ -72,7 +72,7 @@ func survey(nodes []*node, p *policy.Policy, now time.Time) (groups []*group, un
 			},
 		}))
 	}
-	cluster := inventory.Survey(records, inventory.Pods{}, p, nil, now)
+	cluster := inventory.Survey(inventory.Input{Now: now, Policy: p, Nodes: records})
 	for _, found := range cluster.Groups {
 		g := &group{Group: history.Group{Name: found.Name, Pool: found.Pool, Shape: found.NewNode}}
 		for _, member := range found.Members {

@@ -17,6 +17,8 @@ import (
 type Account struct {
 	Amounts []Amount
 	Slots   []SlotCount
+	// EmptyNodes is nil unless the group wants some.
+	EmptyNodes *Count
 	// LargestPod is the most that one pod can get now.
 	LargestPod inventory.Resources
 	// ExtraNodes counts, by instance type, the nodes that are kept only for the buffer.
@@ -29,21 +31,30 @@ type Account struct {
 type Amount struct {
 	Resource corev1.ResourceName
 	// FreeAfter is what is free once the autoscaler has removed the nodes that are not kept.
-	FreeNow, FreeAfter          *big.Int
+	FreeNow, FreeAfter *big.Int
+	// FreeReady is the part of FreeNow that a pod can have at once.
+	FreeReady                   *big.Int
 	Target, Shortfall           *big.Int
 	Buffer, Stranded, Removable *big.Int
 }
 
-// SlotCount is how many pods of a slot are wanted, and how many fit on the kept nodes.
+// Count is how many of something are wanted, and how many the kept nodes have. Ready leaves out those that cannot be had at once.
+type Count struct {
+	Wanted    int64 `json:"wanted"`
+	Available int64 `json:"available"`
+	Ready     int64 `json:"ready"`
+}
+
+// SlotCount counts the pods of a slot.
 type SlotCount struct {
-	Name      string `json:"name"`
-	Wanted    int64  `json:"wanted"`
-	Available int64  `json:"available"`
+	Name string `json:"name"`
+	Count
 }
 
 // Of accounts for a choice.
 func Of(c *keep.Choice) Account {
-	a := Account{Amounts: amounts(c), Slots: countSlots(c), LargestPod: largestPod(c), ExtraNodes: map[string]int{}, PricePerNodeHour: c.Settings.PricePerNodeHour}
+	a := Account{Amounts: amounts(c), LargestPod: largestPod(c), ExtraNodes: map[string]int{}, PricePerNodeHour: c.Settings.PricePerNodeHour}
+	a.Slots, a.EmptyNodes = count(c)
 	for _, n := range c.Extra {
 		a.ExtraNodes[n.InstanceType()]++
 	}
@@ -58,7 +69,7 @@ func (a *Account) Extra() (nodes int) {
 	return nodes
 }
 
-// amounts splits the free room of CPU, memory, GPUs and whatever else a target names.
+// amounts splits the free room of CPU, memory, accelerators and whatever else a target names.
 func amounts(g *keep.Choice) []Amount {
 	names := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}
 	add := func(name corev1.ResourceName) {
@@ -66,11 +77,11 @@ func amounts(g *keep.Choice) []Amount {
 			names = append(names, name)
 		}
 	}
-	for _, name := range g.Floor.Resources() {
+	for _, name := range g.Resources() {
 		add(name)
 	}
 	for _, n := range g.Nodes {
-		for name := range n.Allocatable.GPUs().All() {
+		for name := range inventory.Accelerators.In(n.Allocatable).All() {
 			add(name)
 		}
 	}
@@ -91,21 +102,28 @@ func amounts(g *keep.Choice) []Amount {
 }
 
 func amountOf(g *keep.Choice, name corev1.ResourceName) Amount {
-	var onKept, removable, after, scratch big.Int
+	var onKept, usableOnKept, removable, ready, after, scratch big.Int
+	add := func(sum *big.Int, amount int64) { sum.Add(sum, scratch.SetInt64(amount)) }
 	for i, n := range g.Nodes {
-		usable, demand := n.Usable.Get(name), n.Demand.Get(name)
-		after.Sub(&after, scratch.SetInt64(demand))
+		demand := n.Demand.Get(name)
+		free, room := max(n.Usable.Get(name)-demand, 0), n.Room(name)
+		add(&after, -demand)
+		if n.State == inventory.Ready {
+			add(&ready, max(room-demand, 0))
+		}
 		if g.Kept[i] {
-			after.Add(&after, scratch.SetInt64(usable))
-			onKept.Add(&onKept, scratch.SetInt64(max(usable-demand, 0)))
+			add(&after, room)
+			add(&onKept, free)
+			add(&usableOnKept, max(room-demand, 0))
 		} else if n.Counts() {
-			removable.Add(&removable, scratch.SetInt64(max(usable-demand, 0)))
+			add(&removable, free)
 		}
 	}
 	amount := Amount{
 		Resource:  name,
 		FreeNow:   new(big.Int).Add(&onKept, &removable),
 		FreeAfter: larger(&after, new(big.Int)),
+		FreeReady: &ready,
 		Removable: &removable,
 	}
 	amount.Target, amount.Shortfall = g.Amounts(name)
@@ -113,38 +131,39 @@ func amountOf(g *keep.Choice, name corev1.ResourceName) Amount {
 	for _, s := range g.Slots {
 		forSlots.Add(forSlots, targets.Times(s.Pod.Requests.Get(name), s.Count))
 	}
-	if amount.Buffer = new(big.Int).Set(larger(amount.Target, forSlots)); amount.Buffer.Cmp(&onKept) > 0 {
-		amount.Buffer = &onKept
+	if amount.Buffer = new(big.Int).Set(larger(amount.Target, larger(forSlots, onEmptyNodes(g, name)))); amount.Buffer.Cmp(&usableOnKept) > 0 {
+		amount.Buffer = &usableOnKept
 	}
 	amount.Stranded = new(big.Int).Sub(&onKept, amount.Buffer)
 	return amount
 }
 
-func countSlots(g *keep.Choice) []SlotCount {
-	if len(g.Slots) == 0 {
-		return nil
+// onEmptyNodes sums the room of the kept empty nodes, as far as they are wanted.
+func onEmptyNodes(g *keep.Choice, name corev1.ResourceName) *big.Int {
+	sum, wanted := new(big.Int), g.Fitting.EmptyNodes
+	for i := 0; i < len(g.Nodes) && wanted > 0; i++ {
+		if n := g.Nodes[i]; g.Kept[i] && len(n.Pods) == 0 {
+			sum.Add(sum, big.NewInt(n.Usable.Get(name)))
+			wanted--
+		}
 	}
-	counts := make([]SlotCount, len(g.Slots))
-	for i, available := range g.Packing.Available(g.Kept) {
-		counts[i] = SlotCount{Name: g.Slots[i].Name, Wanted: g.Slots[i].Count, Available: available}
-	}
-	return counts
+	return sum
 }
 
-// largestPod is the free room of one ready node: the one with most GPUs, then CPU, then memory.
+// largestPod is the free room of one ready node: the one with most accelerators, then CPU, then memory.
 func largestPod(g *keep.Choice) inventory.Resources {
 	var largest inventory.Resources
 	for _, n := range g.Nodes {
 		free := n.Usable.Minus(n.Demand)
 		if n.State == inventory.Ready && free.Get(corev1.ResourcePods) > 0 && cmp.Or(
-			cmp.Compare(free.GPUCount(), largest.GPUCount()),
+			cmp.Compare(inventory.Accelerators.Count(free), inventory.Accelerators.Count(largest)),
 			cmp.Compare(free.Get(corev1.ResourceCPU), largest.Get(corev1.ResourceCPU)),
 			cmp.Compare(free.Get(corev1.ResourceMemory), largest.Get(corev1.ResourceMemory)),
 		) > 0 {
 			largest = free
 		}
 	}
-	return largest.GPUs().
+	return inventory.Accelerators.In(largest).
 		With(corev1.ResourceCPU, largest.Get(corev1.ResourceCPU)).
 		With(corev1.ResourceMemory, largest.Get(corev1.ResourceMemory))
 }

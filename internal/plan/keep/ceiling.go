@@ -14,7 +14,7 @@ type Ceiling struct {
 	// Allowance comes on top of base, which is how many nodes that floor keeps.
 	Allowance, base int
 	floor           *targets.Floor
-	// ForSlots is true if the policy sets none, so that it binds slots only.
+	// ForSlots is true if the policy sets none, so that it binds only slots and empty nodes.
 	ForSlots bool
 	// churning groups have bought back what they released. While they are short, they keep all that the ceiling allows.
 	churning bool
@@ -24,9 +24,12 @@ func newCeiling(g *targets.Group, base int, past Past) Ceiling {
 	switch {
 	case g.Settings.MaxExtraNodes != nil:
 		return Ceiling{floor: g.Floor.Zero(), base: base, Allowance: int(*g.Settings.MaxExtraNodes), churning: past.Churning}
-	case len(g.Slots) > 0 && g.NewNode != nil:
+	case len(g.Slots) > 0 && g.NewNode != nil || len(g.Slots) == 0 && g.NeedsPacking():
 		// The scheduler puts small pods on the emptiest node, so a large slot could be chased without end.
-		empty := fit.EmptyNodesFor(g.Host(g.Imagine()), g.FitSlots(), g.Fitting)
+		empty := g.Fitting.EmptyNodes
+		if len(g.Slots) > 0 {
+			empty = max(empty, fit.EmptyNodesFor(g.Host(g.Imagine()), g.FitSlots(), g.Fitting))
+		}
 		return Ceiling{floor: g.Floor, base: selectBySums(g, g.Floor).KeptCount, Allowance: int(min(2*empty, math.MaxInt32)), ForSlots: true, churning: past.Churning}
 	}
 	return Ceiling{}
@@ -43,7 +46,7 @@ func (c Ceiling) limit() int {
 }
 
 // enforce drops the last nodes above the ceiling.
-func (c Ceiling) enforce(chosen *selection) {
+func (c Ceiling) enforce(chosen *selection, past Past) {
 	before := chosen.KeptCount
 	for _, i := range slices.Backward(chosen.ranked) {
 		if chosen.KeptCount > c.limit() && chosen.Kept[i] && (!c.ForSlots || !chosen.FloorNeeds(i)) {
@@ -53,7 +56,7 @@ func (c Ceiling) enforce(chosen *selection) {
 	}
 	if c.churning && chosen.Short.Exists() {
 		for _, i := range chosen.ranked {
-			if chosen.KeptCount < c.limit() {
+			if chosen.KeptCount < c.limit() && !chosen.Nodes[i].Expired {
 				chosen.Set(true, i)
 			}
 		}
@@ -62,7 +65,7 @@ func (c Ceiling) enforce(chosen *selection) {
 		chosen.Measure()
 	}
 	if len(chosen.overCeiling) > 0 {
-		chosen.swapOnlyForGain()
+		chosen.swapOnlyForGain(past)
 	}
 	if !chosen.Short.Exists() {
 		clear(chosen.overCeiling)
@@ -71,7 +74,7 @@ func (c Ceiling) enforce(chosen *selection) {
 
 // swapOnlyForGain goes back to the nodes that we hold if they are as many and lack no more.
 // Else a group at its ceiling could trade holds in every pass.
-func (c *selection) swapOnlyForGain() {
+func (c *selection) swapOnlyForGain(past Past) {
 	var in, out []int
 	for _, i := range c.ranked {
 		if c.Kept[i] && !c.held[i] {
@@ -80,7 +83,8 @@ func (c *selection) swapOnlyForGain() {
 			out = append(out, i)
 		}
 	}
-	if len(in) == 0 || len(in) != len(out) || slices.ContainsFunc(in, func(i int) bool { return c.Nodes[i].Stays.Has(autoscaler.Pins) }) {
+	lingers, expired := func(i int) bool { return past.Memory.lingers(c.Nodes[i].Name) }, func(i int) bool { return c.Nodes[i].Expired }
+	if len(in) == 0 || len(in) != len(out) || slices.ContainsFunc(in, lingers) || slices.ContainsFunc(out, expired) {
 		return
 	}
 	swapped := c.Short

@@ -5,9 +5,11 @@ package keep
 
 import (
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 )
 
@@ -17,6 +19,14 @@ type Past struct {
 	Refusing sets.Set[string]
 	// Churning is true if refill keeps buying back the nodes that the group releases.
 	Churning bool
+	// NoReplacement is true if no node will come in the stead of an expired one.
+	NoReplacement bool
+	Memory        Memory
+}
+
+// retires is true for an expired node that gets no hold. One that has been left to go is not held again.
+func (p Past) retires(n *targets.Node) bool {
+	return n.Expired && (p.NoReplacement || p.Memory.hasLeftToGo(n.Name))
 }
 
 // Choice is the nodes that a group keeps. Later stages only read it.
@@ -29,33 +39,88 @@ type Choice struct {
 	Ceiling Ceiling
 	// OverCeiling is true if the ceiling has cost a node that a target needs.
 	OverCeiling bool
-	past        Past
+	// Needed is how many nodes would be kept but for releaseDelay and nodes whose replacement is starting.
+	Needed int
+	// ToReplace counts the expired nodes that only our hold keeps, and that a target needs.
+	ToReplace int
+	past      Past
 }
 
 // Choose decides for each node of a group.
-func Choose(g *targets.Group, past Past) *Choice {
-	chosen, base, ceiling := choose(g, past)
-	choice := &Choice{Tally: chosen.Tally, Reasons: make([]Reason, len(g.Nodes)), Ceiling: ceiling, OverCeiling: len(chosen.overCeiling) > 0, past: past}
-	managed := g.HasTarget()
-	for i := range g.Nodes {
-		choice.Reasons[i] = chosen.reasonFor(i, managed)
+func Choose(g *targets.Group, past Past, now time.Time) *Choice {
+	recently := past.Memory.Recent.level(g, now)
+	managed := g.HasTarget() || recently > 0
+	chosen, base, ceiling := choose(g, past, managed)
+	c := &Choice{
+		Tally: chosen.Tally, Reasons: make([]Reason, len(g.Nodes)), Ceiling: ceiling,
+		OverCeiling: len(chosen.overCeiling) > 0, Needed: chosen.KeptCount, past: past,
 	}
-	for _, i := range slices.Backward(chosen.ranked) {
-		if chosen.Kept[i] && len(choice.Extra) < chosen.KeptCount-base {
-			choice.Extra = append(choice.Extra, g.Nodes[i])
+	var neededPins map[int]bool
+	if managed {
+		neededPins = chosen.neededPins()
+	}
+	for i := range g.Nodes {
+		if c.Reasons[i] = chosen.reasonFor(i, managed, neededPins); c.Reasons[i] == AwaitingReplacement {
+			c.ToReplace++
 		}
 	}
-	return choice
+	if managed {
+		c.keepUntilReplaced(chosen.ranked)
+		c.keepRecentlyNeeded(chosen.ranked, recently)
+	}
+	for _, i := range slices.Backward(chosen.ranked) {
+		if c.Kept[i] && len(c.Extra) < c.KeptCount-base {
+			c.Extra = append(c.Extra, g.Nodes[i])
+		}
+	}
+	return c
 }
 
-// choose also returns how many nodes a target of zero keeps.
-func choose(g *targets.Group, past Past) (chosen *selection, base int, ceiling Ceiling) {
-	chosen = selectBySums(g, g.Floor.Zero())
-	if base = chosen.KeptCount; g.HasTarget() {
-		ceiling = newCeiling(g, base, past)
-		chosen = selectNodes(g, ceiling, past)
+// keepUntilReplaced leaves our hold on an expired node for each starting one, so that the room does not dip.
+func (c *Choice) keepUntilReplaced(ranked []int) {
+	starting := 0
+	for i, n := range c.Nodes {
+		if c.Kept[i] && n.State == inventory.Starting {
+			starting++
+		}
 	}
-	return chosen, base, ceiling
+	for _, i := range ranked {
+		if starting > 0 && c.Reasons[i] == TooOld && c.Nodes[i].IsOurs() && c.keepSpare(i, AwaitingReplacement) {
+			starting--
+		}
+	}
+}
+
+// keepRecentlyNeeded keeps the best of the surplus nodes, until there are so many in all.
+func (c *Choice) keepRecentlyNeeded(ranked []int, nodes int) {
+	for _, i := range ranked {
+		if c.KeptCount < nodes && c.Reasons[i] == Surplus {
+			c.keepSpare(i, RecentlyNeeded)
+		}
+	}
+}
+
+// keepSpare keeps a node that no target needs, unless that would exceed maxExtraNodes.
+func (c *Choice) keepSpare(i int, reason Reason) bool {
+	if !c.Ceiling.ForSlots && c.KeptCount >= c.Ceiling.limit() {
+		return false
+	}
+	c.Set(true, i)
+	c.Reasons[i] = reason
+	return true
+}
+
+// choose also returns how many nodes the group would have with no buffer.
+func choose(g *targets.Group, past Past, managed bool) (chosen *selection, base int, ceiling Ceiling) {
+	chosen = selectBySums(g, g.Floor.Zero())
+	if base = chosen.KeptCount; !managed {
+		return chosen, base, ceiling
+	}
+	if g.FitsElsewhere {
+		base = 0
+	}
+	ceiling = newCeiling(g, base, past)
+	return selectNodes(g, ceiling, past), base, ceiling
 }
 
 // IsShort is true if a target is not met.
@@ -63,12 +128,14 @@ func (c *Choice) IsShort() bool {
 	return c.HasTarget() && (c.Short.Exists() || c.SizeUnknown())
 }
 
-// WouldKeep returns those of some new nodes that the group would keep once they are there.
+// WouldKeep returns those of some new nodes that the group would keep once they are there, and the expired ones gone.
 func (c *Choice) WouldKeep(added []*targets.Node) (kept []*targets.Node) {
 	if len(added) == 0 {
 		return nil
 	}
-	future, _, _ := choose(c.With(slices.Concat(c.Nodes, added)), c.past)
+	past := c.past
+	past.NoReplacement = true
+	future, _, _ := choose(c.With(slices.Concat(c.Nodes, added)), past, true)
 	for i, n := range added {
 		if future.Kept[len(c.Nodes)+i] {
 			kept = append(kept, n)

@@ -8,50 +8,78 @@ import (
 // Reason is the one explanation an operator sees for a node.
 type Reason string
 
-// The reasons of a node. The first two are also the values of our marker.
+// The reasons of a node. The first four come with our hold.
 const (
-	NeededForBuffer Reason = "NeededForBuffer"
-	AwaitingGPU     Reason = "AwaitingGPU"
-	Busy            Reason = "Busy"
-	HeldByOthers    Reason = "HeldByOthers"
-	Surplus         Reason = "Surplus"
-	OverCeiling     Reason = "OverCeiling"
-	OptedOut        Reason = "LetGoByOthers"
-	Leaving         Reason = "Leaving"
-	Broken          Reason = "Broken"
-	Unsupported     Reason = "Karpenter"
-	NoTarget        Reason = "NoTarget"
-	NoGroup         Reason = "NoGroup"
-	Excluded        Reason = "Excluded"
+	NeededForBuffer     Reason = "NeededForBuffer"
+	AwaitingGPU         Reason = "AwaitingGPU"
+	RecentlyNeeded      Reason = "RecentlyNeeded"
+	AwaitingReplacement Reason = "AwaitingReplacement"
+	Busy                Reason = "Busy"
+	Pinned              Reason = "Pinned"
+	HeldByOthers        Reason = "HeldByOthers"
+	Surplus             Reason = "Surplus"
+	OverCeiling         Reason = "OverCeiling"
+	TooOld              Reason = "TooOld"
+	OptedOut            Reason = "LetGoByOthers"
+	Leaving             Reason = "Leaving"
+	Broken              Reason = "Broken"
+	Blocked             Reason = "Blocked"
+	Unsupported         Reason = "Karpenter"
+	NoTarget            Reason = "NoTarget"
+	NoGroup             Reason = "NoGroup"
+	Excluded            Reason = "Excluded"
 )
 
 // Holds is true if a node with this reason carries our hold.
-func (r Reason) Holds() bool { return r == NeededForBuffer || r == AwaitingGPU }
+func (r Reason) Holds() bool {
+	return r == NeededForBuffer || r == AwaitingGPU || r == RecentlyNeeded || r == AwaitingReplacement
+}
+
+// Marker returns the value of our marker. It tells fewer reasons apart, so that a node is not written each time its reason changes.
+func (r Reason) Marker() string {
+	if r == AwaitingGPU {
+		return string(r)
+	}
+	return string(NeededForBuffer)
+}
+
+// IsLeftToGo is true if the autoscaler should remove a node with this reason.
+func (r Reason) IsLeftToGo() bool { return r == Surplus || r == OverCeiling || r == TooOld }
 
 // reasonFor returns the first reason that applies to a node.
-func (c *selection) reasonFor(i int, hasTarget bool) Reason {
+func (c *selection) reasonFor(i int, managed bool, neededPins map[int]bool) Reason {
 	switch n := c.Nodes[i]; {
 	case n.State == inventory.Leaving:
 		return Leaving
 	case n.State == inventory.Broken:
 		return Broken
+	case n.State == inventory.Blocked:
+		return Blocked
 	case n.Hold == autoscaler.HeldByOthers:
 		return HeldByOthers
 	case n.Autoscaler.Traits().Unsupported != "":
 		return Unsupported
-	case !hasTarget:
+	case !managed:
 		return NoTarget
-	case n.IsBusy() && n.IsOurs() && c.needs(i):
-		// Else a node that hovers at the threshold would flap.
+	case n.IsBusy() && n.IsOurs() && !n.Expired && !c.FillsLast() && c.needs(i):
+		// Else a node that hovers at the threshold would flap. With fillLast, though, busy nodes are the ones to fill first.
 		return NeededForBuffer
 	case n.IsBusy():
 		return Busy
+	case neededPins[i]:
+		return NeededForBuffer
+	case n.IsPinned():
+		return Pinned
 	case n.Hold == autoscaler.OptedOut:
 		return OptedOut
 	case n.Awaited:
 		return AwaitingGPU
+	case c.Kept[i] && n.Expired:
+		return AwaitingReplacement
 	case c.Kept[i]:
 		return NeededForBuffer
+	case n.Expired:
+		return TooOld
 	case c.overCeiling[i]:
 		return OverCeiling
 	}

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 )
@@ -44,19 +43,23 @@ type class struct {
 // selectNodes finds the fewest nodes that lack no more than all do. Our holds change the ranking, and with slots or
 // at the ceiling the next pass could then choose otherwise. So it goes on until that pass would agree.
 func selectNodes(g *targets.Group, limit Ceiling, past Past) *selection {
-	c := newSelection(g)
+	c := newSelection(g, past)
 	for i, n := range g.Nodes {
 		c.held[i] = n.IsOurs()
 	}
 	for round := 1; ; round++ {
 		c.rank(past)
 		c.dropSpare()
-		limit.enforce(c)
-		settled := c.Packing == nil && len(c.overCeiling) == 0 || !slices.ContainsFunc(c.ranked, func(i int) bool { return c.held[i] != c.Kept[i] })
+		limit.enforce(c, past)
+		retires := func(i int) bool { return c.Nodes[i].Expired && !c.Kept[i] }
+		settled := c.Packing == nil && len(c.overCeiling) == 0 || !slices.ContainsFunc(c.ranked, func(i int) bool { return c.held[i] != c.Kept[i] || retires(i) })
 		if settled || round == maxRounds || c.Packing != nil && c.Packing.Work > leastBudget {
 			return c
 		}
-		copy(c.held, c.Kept)
+		for _, i := range c.ranked {
+			c.held[i] = c.Kept[i]
+		}
+		c.ranked = slices.DeleteFunc(c.ranked, retires)
 		c.startOver()
 	}
 }
@@ -64,21 +67,22 @@ func selectNodes(g *targets.Group, limit Ceiling, past Past) *selection {
 // selectBySums selects for a floor alone, and without regard to our holds: a yardstick must not
 // move with what it measures.
 func selectBySums(g *targets.Group, f *targets.Floor) *selection {
-	c := newSelection(g.SumsOnly(f))
+	c := newSelection(g.SumsOnly(g.Yardstick(f)), Past{})
 	c.rank(Past{})
 	c.dropSpare()
 	return c
 }
 
-func newSelection(g *targets.Group) *selection {
+func newSelection(g *targets.Group, past Past) *selection {
+	mayHold := func(n *targets.Node) bool { return n.Holdable() && !past.retires(n) }
 	c := &selection{
-		Tally:       targets.NewTally(g, func(n *targets.Node) bool { return n.StaysAnyway() || n.Holdable() }),
+		Tally:       targets.NewTally(g, func(n *targets.Node) bool { return n.StaysAnyway() || mayHold(n) }),
 		held:        make([]bool, len(g.Nodes)),
 		overCeiling: map[int]bool{},
 		needed:      map[class]bool{},
 	}
 	for i, n := range g.Nodes {
-		if n.Holdable() && !n.StaysAnyway() {
+		if mayHold(n) && !n.StaysAnyway() {
 			c.ranked = append(c.ranked, i)
 		}
 	}
@@ -101,7 +105,7 @@ func (c *selection) rank(past Past) {
 	standings := make([]standing, len(c.ranked))
 	for k, i := range c.ranked {
 		n := c.Nodes[i]
-		demerits := targets.Demerits(n.Imagined, past.Refusing.Has(n.Name), !n.Stays.Has(autoscaler.Pins), !c.held[i], n.State != inventory.Ready)
+		demerits := targets.Demerits(n.Expired, n.Imagined, past.Refusing.Has(n.Name), !past.Memory.lingers(n.Name), !c.held[i], n.State != inventory.Ready)
 		standings[k] = standing{demerits, i, n.Utilization}
 	}
 	slices.SortFunc(standings, func(a, b standing) int {
@@ -178,6 +182,31 @@ func (c *selection) dropInRuns(open []int) {
 
 func (c *selection) classOf(i int) class {
 	return class{c.Packing.Kind(i), c.Nodes[i].InstanceType(), c.Nodes[i].Allocatable.Get(corev1.ResourceCPU)}
+}
+
+// neededPins returns the pinned nodes that the targets need. A pin is a guess that flags or a new pod can
+// undo, so these are held all the same. Each is judged without those before it, or two could count on each other.
+func (c *selection) neededPins() (needed map[int]bool) {
+	var pinned []int
+	for i, n := range c.Nodes {
+		if n.IsPinned() && n.Holdable() && !n.Expired {
+			pinned = append(pinned, i)
+		}
+	}
+	if len(pinned) == 0 {
+		return nil
+	}
+	pins := &selection{Tally: c.Tally, ranked: pinned, held: c.held, needed: map[class]bool{}}
+	short := c.Short
+	pins.rank(Past{})
+	pins.dropSpare()
+	needed = map[int]bool{}
+	for _, i := range pinned {
+		needed[i] = c.Kept[i]
+	}
+	c.Set(true, pinned...)
+	c.Short = short
+	return needed
 }
 
 // needs is Needs, which in a large group with slots is asked once for each class.

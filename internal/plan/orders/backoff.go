@@ -11,15 +11,16 @@ type Backoff struct {
 
 const (
 	leastBackoff, usualBackoff, mostBackoff = time.Minute, 5 * time.Minute, time.Hour
-	// Failures are forgotten this long after a back-off has ended, unless an order is open.
+	// Failures are forgotten this long after a back-off has ended, unless an order is open. A success does not erase them.
 	backoffMemory = 2 * time.Hour
 )
 
 var failures = map[Outcome]string{
 	TimedOut:   "no node came in time: is the group at its maximum size, or a zone or label in the policy mistyped?",
 	WrongGroup: "the node came up in another group or zone",
-	NodeBroke:  "the node did not come into service",
-	NodeLost:   "the node went away before it was ready",
+	NodeBroke:  "the node broke, or has a taint that blocks it",
+	NodeLost:   "the node went away",
+	NotKept:    "the node was released although neither demand nor the targets had fallen",
 }
 
 // after returns the back-off after one more failure.

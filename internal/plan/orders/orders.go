@@ -3,7 +3,6 @@
 package orders
 
 import (
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -24,6 +23,23 @@ type Memory struct {
 	Order   Order   `json:"order,omitzero"`
 	Backoff Backoff `json:"backoff,omitzero"`
 	Churn   Churn   `json:"churn,omitzero"`
+	// Overdue is the last order if it timed out, as its nodes may yet come.
+	Overdue   Order      `json:"overdue,omitzero"`
+	Purchases []Purchase `json:"purchases,omitempty"`
+	Waste     Waste      `json:"waste,omitzero"`
+}
+
+// IsHealthy is true if no order has failed lately, so that the next can be counted on.
+func (m Memory) IsHealthy() bool { return m.Backoff.Failures == 0 && !m.Waste.hasStopped() }
+
+// Recalled adds, by name, since when a parked node may have been on its way back.
+func (m Memory) Recalled(since map[string]time.Time) {
+	for _, name := range m.Order.Parked {
+		since[name] = m.Order.Placed
+	}
+	for _, purchase := range m.Purchases {
+		since[purchase.Node] = purchase.Ordered
+	}
 }
 
 // Group is what the earlier stages have decided for a group.
@@ -39,10 +55,12 @@ type Input struct {
 	Memory  map[string]Memory
 	Cluster *inventory.Cluster
 	Nodes   []*inventory.Node
-	// Placeholders live in Namespace, and are made as Placeholder says.
-	Namespace   string
-	Placeholder policy.Placeholder
-	Paused      bool
+	Policy  *policy.Policy
+	// Namespace is where placeholders live.
+	Namespace string
+	Paused    bool
+	// Resumed changes with each resume.
+	Resumed string
 	// Partial is true if a part of the cluster could not be read.
 	Partial bool
 }
@@ -84,9 +102,12 @@ func Advance(in Input) Progress {
 	if in.Partial {
 		return p.unchanged()
 	}
-	// A group without nodes may be gone for a pass, and its back-off must outlast that.
+	// A group without nodes may be gone for a pass, and its failures must outlast that.
 	for name, memory := range in.Memory {
-		p.remember(name, Memory{Backoff: memory.Backoff})
+		if in.Time.Sub(memory.Waste.LastOrder) > 2*retryStoppedAfter {
+			memory.Waste = Waste{}
+		}
+		p.remember(name, Memory{Backoff: memory.Backoff, Waste: memory.Waste})
 	}
 	unwanted := sets.KeySet(p.pods)
 	for _, g := range in.Groups {
@@ -95,7 +116,7 @@ func Advance(in Input) Progress {
 		p.Progress.Groups = append(p.Progress.Groups, standing)
 		for _, name := range memory.Order.Placeholders {
 			if unwanted.Delete(name); p.pods[name] == nil {
-				p.Progress.Create = append(p.Progress.Create, p.placeholder(g, name))
+				p.Progress.Create = append(p.Progress.Create, p.placeholder(g, name, memory.Order.Zones[name]))
 			}
 		}
 	}
@@ -119,53 +140,11 @@ func (p *pass) unchanged() Progress {
 
 func (p *pass) remember(group string, memory Memory) {
 	if !memory.Order.isOpen() && p.Time.Sub(memory.Backoff.Until) > backoffMemory {
-		memory.Backoff = Backoff{}
+		memory.Backoff, memory.Overdue = Backoff{}, Order{}
 	}
 	if reflect.ValueOf(memory).IsZero() {
 		delete(p.Progress.Memory, group)
 	} else {
 		p.Progress.Memory[group] = memory
 	}
-}
-
-// advance ends the group's order if it is over, and places one if nodes are wanted.
-func (p *pass) advance(g Group, memory Memory) (Memory, Standing) {
-	wanted := g.Need.Nodes
-	if p.Paused {
-		wanted = nil
-	}
-	order, backoff := &memory.Order, &memory.Backoff
-	var inherited []string
-	if order.isOpen() {
-		if outcome := p.follow(g, order, len(wanted)); outcome != "" {
-			p.Progress.Events = append(p.Progress.Events, Event{g.Name, outcome})
-			if outcome == Succeeded {
-				inherited, *backoff = order.Placeholders, Backoff{}
-			} else if outcome != NotNeeded {
-				*backoff = backoff.after(outcome, g.Settings.NodeStartupTimeout.Duration, p.Time)
-			}
-			*order = Order{}
-		}
-	}
-
-	backingOff := p.Time.Before(backoff.Until)
-	place := !order.isOpen() && len(wanted) > 0 && !backingOff
-	if place {
-		*order = p.newOrder(g, inherited)
-		p.Progress.Events = append(p.Progress.Events, Event{g.Name, Placed})
-	}
-	memory.Churn = memory.Churn.after(g, place, p.Time)
-
-	standing := Standing{AddNodes: len(wanted)}
-	switch {
-	case order.isOpen():
-		order.suspendTimeout(g.Has(inventory.Starting), p.Time)
-		p.fill(g, order, wanted)
-		if standing.Placeholders = len(wanted); g.Need.Result == verdict.NothingNeeded {
-			standing.Verdict = verdict.Of(verdict.WaitingForNodes, "waiting for ordered nodes to come into service")
-		}
-	case backingOff && (len(wanted) > 0 || g.Need.Result == verdict.WaitingForNodes):
-		standing.Verdict = verdict.Of(verdict.BackingOff, fmt.Sprintf("no order until %s, because %s", backoff.Until.Format(time.RFC3339), failures[backoff.Cause]))
-	}
-	return memory, standing
 }

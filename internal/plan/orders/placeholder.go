@@ -26,7 +26,7 @@ const (
 )
 
 // A node has these from the start. Selecting a label that comes late would buy a second node.
-var earlyLabels = []string{corev1.LabelTopologyZone, corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelInstanceTypeStable}
+var earlyLabels = []string{corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelInstanceTypeStable}
 
 var notInNames = regexp.MustCompile(`[^a-z0-9]+`)
 
@@ -42,9 +42,16 @@ func placeholderName(group string, order *Order) string {
 }
 
 // placeholder returns a pod that fits any new node of the group, and no old one.
-func (p *pass) placeholder(g Group, name string) *corev1.Pod {
+func (p *pass) placeholder(g Group, name string, zones []string) *corev1.Pod {
 	siblings := map[string]string{inventory.PlaceholderLabel: groupID(g.Name)}
 	selector := placeholderSelector(g.Group)
+	if len(zones) == 1 {
+		selector[corev1.LabelTopologyZone] = zones[0]
+	}
+	orderedFor := g.Unmet()
+	if g.ToReplace > 0 {
+		orderedFor = append(orderedFor, "maxHoldAge")
+	}
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:      name,
@@ -52,7 +59,7 @@ func (p *pass) placeholder(g Group, name string) *corev1.Pod {
 			Labels:    siblings,
 			Annotations: map[string]string{
 				GroupAnnotation:      g.Name,
-				OrderedForAnnotation: strings.Join(g.Unmet(), ", "),
+				OrderedForAnnotation: strings.Join(orderedFor, ", "),
 			},
 		},
 		Spec: corev1.PodSpec{
@@ -64,18 +71,18 @@ func (p *pass) placeholder(g Group, name string) *corev1.Pod {
 					TopologyKey:   corev1.LabelHostname,
 				}}},
 			},
-			PriorityClassName:             p.Placeholder.PriorityClassName,
+			PriorityClassName:             p.Policy.Placeholder.PriorityClassName,
 			AutomountServiceAccountToken:  new(false),
 			EnableServiceLinks:            new(false),
 			TerminationGracePeriodSeconds: new(int64(0)),
+			// It names no user, as OpenShift refuses a fixed one.
 			SecurityContext: &corev1.PodSecurityContext{
 				RunAsNonRoot:   new(true),
-				RunAsUser:      new(int64(65535)),
 				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 			},
 			Containers: []corev1.Container{{
 				Name:  "placeholder",
-				Image: p.Placeholder.Image,
+				Image: p.Policy.Placeholder.Image,
 				SecurityContext: &corev1.SecurityContext{
 					AllowPrivilegeEscalation: new(false),
 					ReadOnlyRootFilesystem:   new(true),
@@ -85,6 +92,10 @@ func (p *pass) placeholder(g Group, name string) *corev1.Pod {
 		},
 	}
 	g.Autoscaler.Steer(pod, autoscaler.Request{Existing: p.matching(selector)})
+	if len(zones) > 1 {
+		term := autoscaler.RequiredTerm(pod)
+		term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: zones})
+	}
 	return pod
 }
 
@@ -101,10 +112,10 @@ func placeholderSelector(g *targets.Group) map[string]string {
 	return selector
 }
 
-// matching returns the nodes that a selector picks.
+// matching returns the nodes that a selector picks, but for parked ones, which may come back for the order.
 func (p *pass) matching(selector map[string]string) (nodes []autoscaler.ExistingNode) {
 	for _, n := range p.Nodes {
-		if labels.ValidatedSetSelector(selector).Matches(labels.Set(n.Labels)) {
+		if labels.ValidatedSetSelector(selector).Matches(labels.Set(n.Labels)) && !n.IsParked() {
 			nodes = append(nodes, autoscaler.ExistingNode{Name: n.Name, Labels: n.Labels})
 		}
 	}

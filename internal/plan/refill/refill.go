@@ -35,7 +35,7 @@ func Assess(c *keep.Choice) Need {
 		return nothing(verdict.NoTarget, "")
 	case unsupported != "":
 		return nothing(verdict.OutOfReach, unsupported)
-	case !c.IsShort():
+	case !c.IsShort() && c.ToReplace == 0:
 		return nothing(verdict.NothingNeeded, "")
 	case c.SizeUnknown():
 		return nothing(verdict.OutOfReach, noSize)
@@ -44,17 +44,20 @@ func Assess(c *keep.Choice) Need {
 	case !*c.Settings.Refill:
 		return nothing(verdict.Short, "holding cannot create room: set refill: true to order nodes")
 	case slices.ContainsFunc(c.Nodes, func(n *targets.Node) bool { return n.State == inventory.Starting && n.UnknownGPUs }):
-		return nothing(verdict.WaitingForNodes, "waiting for a starting node to show its GPUs")
+		return nothing(verdict.WaitingForNodes, "waiting for a starting node to show its GPUs or other devices")
 	}
 	return order(c)
 }
 
-// order finds the nodes for a group that is short and may refill.
+// IsUnderWay is true if nodes are ordered, or will be once new pods have settled.
+func (n Need) IsUnderWay() bool { return len(n.Nodes) > 0 || n.Result == verdict.WaitingForPods }
+
+// order finds the nodes for a group that may refill, and is short or has nodes to replace.
 func order(c *keep.Choice) Need {
 	settled := cautious(c.Group, true)
 	switch {
-	case isShort(settled):
-	case isShort(cautious(c.Group, false)):
+	case settled.isShort():
+	case cautious(c.Group, false).isShort():
 		return nothing(verdict.WaitingForPods, "waiting for new pods to settle before ordering")
 	default:
 		return waitingForNodes(c.Group)
@@ -65,15 +68,15 @@ func order(c *keep.Choice) Need {
 	if c.Selector == nil {
 		return nothing(verdict.OutOfReach, "refill needs a node label to select the group by: give it a nodeSelector")
 	}
-	wanted := fewestNewNodes(settled, int(*c.Settings.MaxRefillStep))
+	wanted := settled.fewestNewNodes(int(*c.Settings.MaxRefillStep))
 	if len(wanted) == 0 {
 		return nothing(verdict.OutOfReach, "a new node would not help: compare the targets with the group's node size, labels and taints")
 	}
-	// A broken node may only be slow, and would then push the ordered one over the ceiling.
+	// A broken or blocked node may yet recover, and would then push the ordered one over the ceiling.
 	headroom := c.Ceiling.Headroom(c.Group)
-	allowed := max(headroom-c.Count(inventory.Broken), 0)
+	allowed := max(headroom-c.Count(inventory.Broken)-c.Count(inventory.Blocked), 0)
 	if c.Ceiling.ForSlots {
-		allowed = max(allowed, len(fewestNewNodes(settled.SumsOnly(c.Floor), len(wanted))))
+		allowed = max(allowed, len(settled.sumsOnly().fewestNewNodes(len(wanted))))
 	}
 	if nodes := c.WouldKeep(wanted[:min(len(wanted), allowed)]); len(nodes) > 0 {
 		return Need{verdict.Of(verdict.Ordering, "ordering "+words.Plural(len(nodes), "node")), nodes}
@@ -89,7 +92,7 @@ func atCeiling(c *keep.Choice) Need {
 		return nothing(verdict.Fragmented, "the free room is fragmented, and the group is at its ceiling for slots: set maxExtraNodes to allow more nodes")
 	}
 	message := fmt.Sprintf("the group is at its ceiling of %s: raise maxExtraNodes", words.Plural(c.Ceiling.Allowance, "extra node"))
-	if !c.Short.MissesFloor() && !c.OverCeiling && len(c.Nodes) > 0 {
+	if !c.Short.MissesFloor() && !c.OverCeiling && len(c.Nodes) > 0 && c.Short.MissingEmpty == 0 {
 		message = "the free room is fragmented, and " + message
 	}
 	return nothing(verdict.AtCeiling, message)
@@ -100,8 +103,10 @@ func waitingForNodes(g *targets.Group) Need {
 	switch {
 	case g.Has(inventory.Broken):
 		absent = "broken nodes to recover or be removed"
+	case g.Has(inventory.Blocked):
+		absent = "blocked nodes to lose their taints or be removed"
 	case g.Has(inventory.Leaving):
-		absent = "leaving nodes to go: their pods are not ours to buy for"
+		absent = "leaving nodes to go, as the autoscaler buys for their pods: if that lasts, uncordon or remove them"
 	case g.Has(inventory.Starting):
 		absent = "starting nodes"
 	}

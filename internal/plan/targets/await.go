@@ -4,22 +4,24 @@ import (
 	"cmp"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
 
-// awaitGPUs places pending GPU pods on the starting nodes that they would fit. The autoscaler
-// sees such a node as idle, and would remove it before its GPUs show and buy another.
-func awaitGPUs(groups []*Group, pending []*inventory.Pod) {
+// awaitDevices places the pending pods that request devices on the starting nodes that they would fit. The autoscaler
+// sees such a node as idle, and would remove it before its devices show and buy another.
+func awaitDevices(groups []*Group, pending []*inventory.Pod) {
 	type startingNode struct {
 		*Node
 		group *Group
 	}
 	var starting []startingNode
+	var devices inventory.Devices
 	for _, g := range groups {
+		if g.Has(inventory.Starting) {
+			devices = append(devices, g.Devices...)
+		}
 		for _, n := range g.Nodes {
 			if n.State == inventory.Starting && (n.Holdable() || n.Hold == autoscaler.HeldByOthers) {
 				starting = append(starting, startingNode{n, g})
@@ -36,18 +38,19 @@ func awaitGPUs(groups []*Group, pending []*inventory.Pod) {
 	for i, n := range starting {
 		hosts[i] = n.group.Host(n.Node)
 	}
-	pending = slices.DeleteFunc(slices.Clone(pending), func(pod *inventory.Pod) bool { return pod.Requests.GPUCount() == 0 })
+	pending = slices.DeleteFunc(slices.Clone(pending), func(pod *inventory.Pod) bool { return devices.Count(pod.Requests) == 0 })
 	fit.FirstFit(hosts, pending, func(i int, pod *inventory.Pod) bool {
-		return starting[i].await(pod, starting[i].group.Fitting.Ignored)
+		return starting[i].group.await(starting[i].Node, pod)
 	})
 }
 
-// await makes a pending pod the node's demand, if it fits.
-func (n *Node) await(pod *inventory.Pod, ignored []corev1.ResourceName) bool {
+// await makes a pending pod a node's demand, if it fits.
+func (g *Group) await(n *Node, pod *inventory.Pod) bool {
 	if n.UnknownGPUs && !n.Awaited {
-		// It was bought for such a pod, so it has at least these GPUs.
-		n.Allocatable, n.Usable = n.Allocatable.Plus(pod.Requests.GPUs()), n.Usable.Plus(pod.Requests.GPUs())
-	} else if n.UnknownGPUs || !fit.Covers(n.Usable, n.Demand, pod.Requests, ignored) {
+		// It was bought for such a pod, so it has at least these devices.
+		devices := g.Devices.In(pod.Requests)
+		n.Allocatable, n.Usable = n.Allocatable.Plus(devices), n.Usable.Plus(devices)
+	} else if n.UnknownGPUs || !fit.Covers(n.Usable, n.Demand, pod.Requests, g.Fitting.Ignored) {
 		return false
 	}
 	n.Awaited, n.Demand, n.Pods = true, n.Demand.Plus(pod.Requests), append(n.Pods, pod)

@@ -2,12 +2,16 @@ package targets
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
+	"github.com/bufferkeeper/buffer-keeper/internal/words"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -76,7 +80,7 @@ func (t *Targets) assign(buffer Buffer, in Input) Assignment {
 		out.Reason, out.Message = ReferenceUnreadable, lookup.problem(ref)
 		return out
 	}
-	s, bounded := newSlot(buffer.Slot, buffer.Namespace, workload, in.Storage)
+	s, bounded := newSlot(buffer.Slot, buffer.Namespace, workload, in)
 	if !bounded {
 		out.Message = unbounded
 		return out
@@ -85,23 +89,31 @@ func (t *Targets) assign(buffer Buffer, in Input) Assignment {
 		out.Stale = lookup.problem(ref) + "; its last known shape is used"
 	}
 
-	s.Name, s.ofBuffer = buffer.String(), true
+	if replicas := buffer.Slot.Replicas; replicas != nil && buffer.Slot.Percentage != nil {
+		if smaller := min(int64(*replicas), int64(*buffer.Slot.Percentage)*int64(workload.Replicas)/100); smaller < s.Count {
+			t.Warnings.Add(warning.BufferCountDiffers, buffer.String(), fmt.Sprintf(
+				"CapacityBuffer %s gets the larger of replicas and percentage, %s, where Cluster Autoscaler would take the smaller, %d: give only one, or cap it with limits",
+				buffer, words.Plural(s.Count, "pod"), smaller))
+		}
+	}
+
+	s.Name, s.Shared = buffer.String(), true
 	g := t.groupFor(s, in.BufferGroups[s.Name])
 	if g == nil {
 		out.Reason, out.Message = NoFittingGroup, "the pod fits the nodes of no group: check its requests, selectors and tolerations"
 		return out
 	}
 	if out.Group, out.Reason = g.Name, ""; s.Count > 0 {
-		g.Slots = append(g.Slots, s)
+		g.add(s)
 	}
 	return out
 }
 
-// groupFor prefers the group that the buffer has, then one that spends no GPUs on a pod
+// groupFor prefers the group that the buffer has, then one that spends no accelerators on a pod
 // without any, then one that refills, then the first by name.
 func (t *Targets) groupFor(s Slot, current string) *Group {
 	demerits := func(g *Group) int {
-		return Demerits(g.Name != current, g.NewNode.Allocatable.GPUCount() > 0 && s.Pod.Requests.GPUCount() == 0, !*g.Settings.Refill)
+		return Demerits(g.Name != current, inventory.Accelerators.Count(g.NewNode.Allocatable) > 0 && inventory.Accelerators.Count(s.Pod.Requests) == 0, !*g.Settings.Refill)
 	}
 	candidates := slices.DeleteFunc(slices.Clone(t.Groups), func(g *Group) bool { return g.NewNode == nil || g.Autoscaler.Traits().Unsupported != "" })
 	slices.SortStableFunc(candidates, func(a, b *Group) int { return cmp.Compare(demerits(a), demerits(b)) })

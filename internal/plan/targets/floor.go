@@ -41,6 +41,7 @@ func (g *Group) newFloor() *Floor {
 			atLeast(name, Times(amount, count), "spareNodes")
 		}
 	}
+	f.rule(corev1.ResourcePods) // Every pod of the demand needs a place.
 	return f
 }
 
@@ -49,12 +50,12 @@ func Times(amount, count int64) *big.Int {
 	return new(big.Int).Mul(big.NewInt(amount), big.NewInt(count))
 }
 
-// spareNode is a new node's usable CPU, memory and GPUs. Templates are rounded and twins differ
+// spareNode is a new node's usable CPU, memory and devices. Templates are rounded and twins differ
 // by kilobytes, so a node that is up to a tenth smaller sets the size: else a second would be
 // bought for the crumbs.
 func (g *Group) spareNode() inventory.Resources {
 	usable := g.NewNode.Usable()
-	spare := usable.GPUs()
+	spare := g.Devices.In(usable)
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 		full := usable.Get(name)
 		size := full
@@ -78,8 +79,10 @@ func (f *Floor) rule(name corev1.ResourceName) *rule {
 }
 
 func (f *Floor) hasTarget() bool {
-	return slices.ContainsFunc(f.rules, func(r rule) bool { return r.ratio.Sign() > 0 || r.minFree.Sign() > 0 })
+	return slices.ContainsFunc(f.rules, rule.isTarget)
 }
+
+func (r rule) isTarget() bool { return r.ratio.Sign() > 0 || r.minFree.Sign() > 0 }
 
 // Zero returns the floor that only asks for the demand to fit.
 func (f *Floor) Zero() *Floor {
@@ -90,10 +93,16 @@ func (f *Floor) Zero() *Floor {
 	return zero
 }
 
-// Resources lists what the floor has a rule for.
-func (f *Floor) Resources() (names []corev1.ResourceName) {
-	for _, r := range f.rules {
-		names = append(names, r.resource)
+// Yardstick returns a floor that also asks for the group's demand to fit in what that floor does not look at.
+// It tells how many nodes stay without the slots, or without the buffer.
+func (g *Group) Yardstick(f *Floor) *Floor {
+	wider := &Floor{rules: slices.Clone(f.rules)}
+	wider.rule(corev1.ResourceCPU)
+	wider.rule(corev1.ResourceMemory)
+	for _, n := range g.Nodes {
+		for name := range g.Devices.In(n.Demand).All() {
+			wider.rule(name)
+		}
 	}
-	return names
+	return wider
 }

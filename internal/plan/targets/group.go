@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
@@ -19,50 +20,28 @@ type Group struct {
 	// UnknownSlot is true if a slot has no known shape because of an error.
 	UnknownSlot bool
 	Fitting     fit.Options
+	// FitsElsewhere is true if the demand needs one node, and that node's pods would fit in other groups.
+	FitsElsewhere bool
 	// attachModel names the node whose attach limits a new one is taken to have.
 	attachModel string
-}
-
-// Node is a member as the decision sees it.
-type Node struct {
-	*inventory.Member
-	Allocatable, Usable inventory.Resources
-	// Demand and Pods include the pending pods that await the node.
-	Demand  inventory.Resources
-	Pods    []*inventory.Pod
-	Hold    autoscaler.Hold
-	Stays   autoscaler.Reasons
-	Awaited bool
-	// Imagined nodes stand for the ones that refill would order.
-	Imagined bool
 }
 
 func newGroup(surveyed *inventory.Group, storage *fit.Storage) *Group {
 	g := &Group{
 		Group:   surveyed,
 		Nodes:   make([]*Node, len(surveyed.Members)),
-		Fitting: fit.Options{Ignored: surveyed.Settings.IgnorePodResources, Storage: storage},
+		Fitting: fit.Options{Ignored: surveyed.Settings.IgnorePodResources, Storage: storage, EmptyNodes: int64(ptr.Deref(surveyed.Settings.EmptyNodes, 0))},
 	}
 	nodes := make([]Node, len(surveyed.Members))
 	var mostCPU int64
 	for i, member := range surveyed.Members {
 		nodes[i], g.Nodes[i] = newNode(member), &nodes[i]
+		nodes[i].Expired = g.Settings.MaxHoldAge != nil && member.Age >= g.Settings.MaxHoldAge.Duration
 		if cpu := member.Allocatable.Get(corev1.ResourceCPU); member.State == inventory.Ready && cpu > mostCPU {
 			g.attachModel, mostCPU = member.Name, cpu
 		}
 	}
 	return g
-}
-
-func newNode(m *inventory.Member) Node {
-	return Node{Member: m, Allocatable: m.Shape.Allocatable, Usable: m.Shape.Usable(), Demand: m.Demand, Pods: m.Pods, Hold: m.Hold(), Stays: m.Stays}
-}
-
-// Imagine returns a node as refill would get it.
-func (g *Group) Imagine() *Node {
-	n := newNode(&inventory.Member{Node: &inventory.Node{Autoscaler: g.Autoscaler}, Load: &inventory.Load{}, State: inventory.Ready, Shape: *g.NewNode})
-	n.Hold, n.Imagined = autoscaler.NotHeld, true
-	return &n
 }
 
 // With returns the group as it would be with other nodes.
@@ -72,9 +51,36 @@ func (g *Group) With(nodes []*Node) *Group {
 	return &other
 }
 
+// Demand sums the pods of all its nodes.
+func (g *Group) Demand() (sum inventory.Resources) {
+	for _, n := range g.Nodes {
+		sum = sum.Plus(n.Demand)
+	}
+	return sum
+}
+
 // HasTarget is true if anything should be free now.
 func (g *Group) HasTarget() bool {
-	return g.Floor.hasTarget() || *g.Settings.SpareNodes > 0 || len(g.Slots) > 0
+	return g.Floor.hasTarget() || *g.Settings.SpareNodes > 0 || g.NeedsPacking()
+}
+
+// NeedsPacking is true if a target depends on where pods are, and not only on sums.
+func (g *Group) NeedsPacking() bool { return len(g.Slots) > 0 || g.Fitting.EmptyNodes > 0 }
+
+// FillsLast is true if held nodes get the soft taints.
+func (g *Group) FillsLast() bool {
+	return ptr.Deref(g.Settings.FillLast, false) || g.Fitting.EmptyNodes > 0
+}
+
+// TaintsIfHeld returns the soft taints that come with a hold on a node.
+func (g *Group) TaintsIfHeld(n *Node) autoscaler.SoftTaints {
+	switch {
+	case !g.FillsLast():
+		return 0
+	case len(n.Pods) == 0:
+		return autoscaler.OfHold
+	}
+	return autoscaler.FillLast
 }
 
 // SizeUnknown is true if a target counts in nodes whose size nothing tells.
@@ -100,27 +106,4 @@ func (g *Group) Count(state inventory.State) (count int) {
 // Has is true if a node is in that state.
 func (g *Group) Has(state inventory.State) bool {
 	return slices.ContainsFunc(g.Nodes, func(n *Node) bool { return n.State == state })
-}
-
-// Counts is true if the node's room counts.
-func (n *Node) Counts() bool {
-	return n.State == inventory.Ready || n.State == inventory.Starting
-}
-
-// Holdable is true if a hold of ours would keep the node.
-func (n *Node) Holdable() bool {
-	return n.Counts() && n.Hold != autoscaler.OptedOut && n.Hold != autoscaler.HeldByOthers && n.Autoscaler.Traits().Unsupported == ""
-}
-
-// IsOurs is true if the node has our hold, or had it until someone erased it.
-func (n *Node) IsOurs() bool {
-	return n.Hold == autoscaler.HeldByUs || n.Hold == autoscaler.HoldErased
-}
-
-// IsBusy is true if the node is too full for its autoscaler to remove.
-func (n *Node) IsBusy() bool { return n.Stays.Has(autoscaler.Busy) }
-
-// StaysAnyway is true for the nodes that are kept whatever the targets need.
-func (n *Node) StaysAnyway() bool {
-	return n.Counts() && (n.IsBusy() || n.Awaited || n.Hold == autoscaler.HeldByOthers)
 }

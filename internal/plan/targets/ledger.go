@@ -3,6 +3,8 @@ package targets
 import (
 	"math/big"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // ledger sums a set of kept nodes against a floor.
@@ -14,7 +16,7 @@ type ledger struct {
 	met                []*big.Int
 }
 
-// zero is shared, and never written to.
+// These are shared, and never written to.
 var zero, one = new(big.Int), big.NewInt(1)
 
 // newLedger starts with the demand of all nodes and the room of none.
@@ -33,13 +35,26 @@ func (l *ledger) count(n *Node, sign int64) {
 	for i := range l.rules {
 		name := l.rules[i].resource
 		l.allocatable[i].Add(&l.allocatable[i], l.scratch.SetInt64(sign*n.Allocatable.Get(name)))
-		l.free[i].Add(&l.free[i], l.scratch.SetInt64(sign*n.Usable.Get(name)))
+		l.free[i].Add(&l.free[i], l.scratch.SetInt64(sign*n.Room(name)))
 	}
 }
 
-// target returns a rule's target, valid until the ledger's next use. It rounds up, which is exact
-// because what is free is a whole number.
+// target returns a rule's target, valid until the ledger's next use. Room is of use only with a place
+// for a pod, so a target that the kept nodes can serve also asks for one of those.
 func (l *ledger) target(i int) *big.Int {
+	if r := &l.rules[i]; r.resource != corev1.ResourcePods || r.isTarget() {
+		return l.ownTarget(i)
+	}
+	for other := range l.rules {
+		if l.rules[other].isTarget() && l.allocatable[other].Sign() > 0 {
+			return one
+		}
+	}
+	return zero
+}
+
+// ownTarget rounds up, which is exact because what is free is a whole number.
+func (l *ledger) ownTarget(i int) *big.Int {
 	r := &l.rules[i]
 	if r.ratio.Sign() == 0 {
 		return r.minFree

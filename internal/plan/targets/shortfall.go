@@ -21,7 +21,7 @@ func (s Shortfall) MissesFloor() bool {
 
 // Exists is true if anything is missing.
 func (s Shortfall) Exists() bool {
-	return s.MissesFloor() || s.Unplaced > 0 || slices.ContainsFunc(s.Missing, func(count int64) bool { return count > 0 })
+	return s.MissesFloor() || s.Unplaced > 0 || s.MissingEmpty > 0 || slices.ContainsFunc(s.Missing, func(count int64) bool { return count > 0 })
 }
 
 // Exceeds is true if any part is larger than in other.
@@ -36,7 +36,7 @@ func (s Shortfall) Exceeds(other Shortfall) bool {
 			return true
 		}
 	}
-	return s.Unplaced > other.Unplaced
+	return s.Unplaced > other.Unplaced || s.MissingEmpty > other.MissingEmpty
 }
 
 // Compare puts all shortfalls in one order, the floor first.
@@ -44,6 +44,7 @@ func (s Shortfall) Compare(other Shortfall) int {
 	return cmp.Or(
 		slices.CompareFunc(s.floor, other.floor, (*big.Int).Cmp),
 		cmp.Compare(s.Unplaced, other.Unplaced),
+		cmp.Compare(s.MissingEmpty, other.MissingEmpty),
 		slices.Compare(s.Missing, other.Missing),
 	)
 }

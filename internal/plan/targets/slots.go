@@ -15,13 +15,14 @@ import (
 // Slot is room for some pods of one shape.
 type Slot struct {
 	fit.Slot
-	Name     string
-	ofBuffer bool
+	Name string
+	// ClaimsDevices is true if the pod uses dynamic resource allocation, which is not counted.
+	ClaimsDevices bool
 }
 
 // Title names the slot in messages.
 func (s Slot) Title() string {
-	if s.ofBuffer {
+	if s.Shared {
 		return "CapacityBuffer " + s.Name
 	}
 	return "slot " + s.Name
@@ -37,7 +38,8 @@ func (g *Group) FitSlots() []fit.Slot {
 }
 
 // addSlots adds those of the policy.
-func (g *Group) addSlots(workloads *Workloads, warnings *warning.List) {
+func (g *Group) addSlots(in Input, warnings *warning.List) {
+	workloads := in.Workloads
 	for _, spec := range g.Settings.Slots {
 		namespace, workload := "", g.bareWorkload(spec.Requests)
 		if ref, refers := refOf(spec); refers {
@@ -46,13 +48,20 @@ func (g *Group) addSlots(workloads *Workloads, warnings *warning.List) {
 				continue
 			}
 		}
-		s, bounded := newSlot(spec, namespace, workload, g.Fitting.Storage)
+		s, bounded := newSlot(spec, namespace, workload, in)
 		if !bounded {
 			warnings.Add(warning.UnboundedSlot, g.Pool, fmt.Sprintf("slot %s of group %s is left out: %s", spec.Name, g.Pool, unbounded))
 		} else if s.Count > 0 {
-			g.Slots = append(g.Slots, s)
+			g.add(s)
 		}
 	}
+}
+
+func (g *Group) add(s Slot) {
+	if g.Zone != "" {
+		s.IgnoreSkewBy(zoneLabel) // Every zone keeps room of its own.
+	}
+	g.Slots = append(g.Slots, s)
 }
 
 // bareWorkload is a pod that is meant for the group, and so tolerates its taints.
@@ -67,8 +76,8 @@ func (g *Group) bareWorkload(requests corev1.ResourceList) *Workload {
 const unbounded = "give replicas, percentage, or limits on a resource that the pod requests"
 
 // newSlot counts as CapacityBuffer's API documents it: the larger of replicas and percentage, within limits.
-func newSlot(spec policy.Slot, namespace string, workload *Workload, storage *fit.Storage) (s Slot, bounded bool) {
-	s = Slot{Slot: fit.NewSlot(namespace, &workload.Template, storage), Name: spec.Name}
+func newSlot(spec policy.Slot, namespace string, workload *Workload, in Input) (s Slot, bounded bool) {
+	s = Slot{Slot: fit.NewSlot(namespace, &workload.Template, in.Storage, in.Topology), Name: spec.Name, ClaimsDevices: len(workload.Template.Spec.ResourceClaims) > 0}
 	if spec.Replicas != nil {
 		s.Count = int64(*spec.Replicas)
 	}

@@ -24,17 +24,20 @@ type Tally struct {
 	ledger  *ledger
 }
 
-// NewTally starts from the nodes that keep accepts. Any of them may be dropped later, unless it stays anyway.
+// NewTally starts from the nodes that keep accepts. Those that a hold of ours may depend on can be dropped later.
 func NewTally(g *Group, keep func(*Node) bool) *Tally {
 	t := &Tally{Group: g, Kept: make([]bool, len(g.Nodes)), ledger: newLedger(g.Floor, g.Nodes)}
 	for i, n := range g.Nodes {
 		t.Set(keep(n), i)
 	}
-	if len(g.Slots) > 0 {
+	if g.NeedsPacking() {
 		hosts := make([]fit.Node, len(g.Nodes))
 		for i, n := range g.Nodes {
 			hosts[i] = g.Host(n)
-			hosts[i].Movable = !t.Kept[i] || n.Holdable() && (!n.StaysAnyway() || n.IsOurs())
+			hosts[i].Movable = !t.Kept[i] || n.Holdable() && (!n.IsBusy() && !n.Awaited || n.IsOurs())
+			if n.Holdable() && !n.IsBusy() {
+				hosts[i].SoftTaints = g.TaintsIfHeld(n)
+			}
 		}
 		t.Packing = fit.NewPacking(hosts, g.FitSlots(), g.Fitting)
 	}
@@ -45,7 +48,7 @@ func NewTally(g *Group, keep func(*Node) bool) *Tally {
 // SumsOnly returns the group with that floor as its one target.
 func (g *Group) SumsOnly(f *Floor) *Group {
 	other := *g
-	other.Floor, other.Slots = f, nil
+	other.Floor, other.Slots, other.Fitting.EmptyNodes = f, nil, 0
 	return &other
 }
 
@@ -116,9 +119,19 @@ func (t *Tally) DropIfSpare(indexes ...int) bool {
 	return false
 }
 
+// Resources lists what the floor has a rule for. Pods are among them if the policy names them or places are missing.
+func (t *Tally) Resources() (names []corev1.ResourceName) {
+	for i, r := range t.Floor.rules {
+		if r.resource != corev1.ResourcePods || r.isTarget() || slices.Contains(t.Settings.Resources, r.resource) || t.HasTarget() && t.Short.floor[i].Sign() > 0 {
+			names = append(names, r.resource)
+		}
+	}
+	return names
+}
+
 // Amounts returns the floor's target for a resource on the kept nodes, and how much of it is missing.
 func (t *Tally) Amounts(name corev1.ResourceName) (target, missing *big.Int) {
-	i := slices.Index(t.Floor.Resources(), name)
+	i := slices.IndexFunc(t.Floor.rules, func(r rule) bool { return r.resource == name })
 	if i < 0 || !t.HasTarget() {
 		return new(big.Int), new(big.Int)
 	}
@@ -133,9 +146,12 @@ func (t *Tally) Unmet() []string {
 		if r.minFreeFrom != "" && t.ledger.target(i).Cmp(r.minFree) == 0 {
 			field = r.minFreeFrom
 		}
-		if t.Short.floor[i].Sign() > 0 && (r.ratio.Sign() > 0 || r.minFreeFrom != "") && !slices.Contains(unmet, field) {
+		if t.Short.floor[i].Sign() > 0 && r.isTarget() && !slices.Contains(unmet, field) {
 			unmet = append(unmet, field)
 		}
+	}
+	if t.Short.MissingEmpty > 0 {
+		unmet = append(unmet, "emptyNodes")
 	}
 	for i, missing := range t.Short.Missing {
 		if missing > 0 {

@@ -16,6 +16,7 @@ type Input struct {
 	// BufferGroups is where the last pass put each buffer.
 	BufferGroups map[string]string
 	Storage      *fit.Storage
+	Topology     *fit.Topology
 }
 
 // Targets is every group with what it should have free.
@@ -33,11 +34,12 @@ func Resolve(in Input) *Targets {
 	for _, surveyed := range in.Cluster.Groups {
 		t.Groups = append(t.Groups, newGroup(surveyed, in.Storage))
 	}
-	awaitGPUs(t.Groups, in.Cluster.PendingDemand)
+	awaitDevices(t.Groups, in.Cluster.PendingDemand)
 	for _, g := range t.Groups {
 		g.Floor = g.newFloor()
-		g.addSlots(in.Workloads, &t.Warnings)
+		g.addSlots(in, &t.Warnings)
 	}
 	t.assignBuffers(in)
+	findFitElsewhere(t.Groups)
 	return t
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -124,6 +125,30 @@ func NewWorkloads(p *policy.Policy, buffers []Buffer, lookups map[Ref]Lookup, la
 		w.Warnings.Add(warning.UnreadableReference, name, fmt.Sprintf("%s; %s", lookup.problem(ref), consequence))
 	}
 	return w
+}
+
+// SlotPods returns a function that lists the referenced pods of a pool's slots. A buffer
+// that has no group yet may come to be in any.
+func (w *Workloads) SlotPods(buffers []Buffer, bufferGroups map[string]string) func(string, policy.Settings) []*corev1.PodSpec {
+	add := func(pods []*corev1.PodSpec, spec policy.Slot) []*corev1.PodSpec {
+		if ref, refers := refOf(spec); refers && w.Known[ref.String()] != nil {
+			return append(pods, &w.Known[ref.String()].Template.Spec)
+		}
+		return pods
+	}
+	byPool := map[string][]*corev1.PodSpec{}
+	for _, buffer := range buffers {
+		if pool, _, _ := strings.Cut(bufferGroups[buffer.String()], "/"); buffer.Invalid == "" {
+			byPool[pool] = add(byPool[pool], buffer.Slot)
+		}
+	}
+	return func(pool string, settings policy.Settings) []*corev1.PodSpec {
+		pods := slices.Concat(byPool[pool], byPool[""])
+		for _, spec := range settings.Slots {
+			pods = add(pods, spec)
+		}
+		return pods
+	}
 }
 
 func (l Lookup) problem(ref Ref) string {

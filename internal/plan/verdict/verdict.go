@@ -23,6 +23,7 @@ const (
 	WaitingForNodes Result = "WaitingForNodes"
 	Ordering        Result = "Ordering"
 	BackingOff      Result = "BackingOff"
+	OrderingStopped Result = "OrderingStopped"
 	AtCeiling       Result = "AtCeiling"
 	Fragmented      Result = "Fragmented"
 	OutOfReach      Result = "OutOfReach"
@@ -32,5 +33,5 @@ const (
 // Results lists every Result.
 var Results = []Result{
 	NoTarget, NothingNeeded, Holding, Short, WaitingForPods, WaitingForNodes,
-	Ordering, BackingOff, AtCeiling, Fragmented, OutOfReach, Paused,
+	Ordering, BackingOff, OrderingStopped, AtCeiling, Fragmented, OutOfReach, Paused,
 }

@@ -24,6 +24,13 @@ const (
 	UnreadableReference Reason = "UnreadableReference"
 	UnboundedSlot       Reason = "UnboundedSlot"
 	ExpendableOrders    Reason = "ExpendablePlaceholders"
+	BlockedNodes        Reason = "BlockedNodes"
+	LingeringNodes      Reason = "LingeringNodes"
+	UnawaitedDevices    Reason = "UnawaitedDevices"
+	ClaimedDevices      Reason = "ClaimedDevices"
+	IdleAccelerators    Reason = "IdleAccelerators"
+	UnstableGroupName   Reason = "UnstableGroupName"
+	BufferCountDiffers  Reason = "BufferCountDiffers"
 	PartialView         Reason = "PartialView"
 )
 

@@ -1,0 +1,39 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
+	"github.com/bufferkeeper/buffer-keeper/internal/words"
+)
+
+// buffers gives each CapacityBuffer that has a group its reason.
+func (d *decided) buffers(groups []Group) []targets.Assignment {
+	buffers := slices.Clone(d.targets.Buffers)
+	for i := range buffers {
+		b, name := &buffers[i], buffers[i].String()
+		at := slices.IndexFunc(groups, func(g Group) bool { return g.Name == b.Group })
+		if at < 0 {
+			continue
+		}
+		g, wanted := groups[at], words.Plural(b.Wanted, "pod")
+		var count account.Count
+		if k := slices.IndexFunc(g.Slots, func(s account.SlotCount) bool { return s.Name == name }); k >= 0 {
+			count = g.Slots[k].Count
+		}
+		switch {
+		case count.Available < count.Wanted:
+			b.Reason = targets.BufferReason(g.Result)
+			b.Message = fmt.Sprintf("group %s has room for %d of %s: %s", g.Name, count.Available, wanted, d.verdict(at, true).Message)
+		case count.Ready < count.Wanted:
+			b.Reason = targets.BufferReason(verdict.WaitingForNodes)
+			b.Message = fmt.Sprintf("group %s has room for %d of %s now, and for the rest once nodes have started", g.Name, count.Ready, wanted)
+		default:
+			b.Reason, b.Message = targets.RoomIsFree, fmt.Sprintf("group %s keeps room for %s", g.Name, wanted)
+		}
+	}
+	return buffers
+}

@@ -1,0 +1,137 @@
+package orders
+
+import (
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strconv"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
+)
+
+const (
+	// A node that has stayed and been needed for this long after its start-up time was worth buying.
+	probation = time.Hour
+	// So many purchases of a group are watched at once, which bounds the stored state.
+	mostWatched = 20
+)
+
+// NotKept is the cause of a purchase that was released although neither demand nor the targets had fallen.
+const NotKept Outcome = "NotKept"
+
+// Purchase is a node that an order has brought, while it is on probation.
+type Purchase struct {
+	Node    string    `json:"node"`
+	Ordered time.Time `json:"ordered"`
+	For     Level     `json:"for"`
+	// Displaced is true once the group has released another node in its stead, with the need unchanged.
+	Displaced bool `json:"displaced,omitempty"`
+}
+
+// Level is how a group stood when it asked for a node.
+type Level struct {
+	Demand inventory.Resources `json:"demand"`
+	// Targets is a digest.
+	Targets string `json:"targets"`
+	// Needed leaves out the nodes that the order was to replace.
+	Needed int `json:"needed"`
+}
+
+func levelOf(g Group) Level {
+	s := g.Settings
+	wanted := fmt.Sprint(s.ScaleDownBufferRatio, inventory.NewResources(s.MinFree), *s.SpareNodes, g.Fitting.EmptyNodes, ptr.Deref(s.MaxExtraNodes, -1))
+	for _, slot := range g.Slots {
+		wanted += fmt.Sprint(slot.Name, slot.Count, slot.Pod.Requests)
+	}
+	return Level{Demand: g.Demand(), Targets: digest([]byte(wanted)), Needed: g.Needed - g.ToReplace}
+}
+
+func digest(data []byte) string { return strconv.FormatUint(uint64(crc32.ChecksumIEEE(data)), 36) }
+
+// mayHaveFallen is true if there is less demand than at an earlier level, or other targets.
+func (l Level) mayHaveFallen(earlier Level) bool {
+	return l.Targets != earlier.Targets || !l.Demand.Covers(earlier.Demand)
+}
+
+// noteArrivals puts the nodes that have come for an order on probation, up to as many as it asked for.
+func (m *Memory) noteArrivals(g Group, order *Order) {
+	for _, n := range g.Nodes {
+		watched := slices.ContainsFunc(m.Purchases, func(p Purchase) bool { return p.Node == n.Name })
+		if len(order.Bought) >= order.Asked || watched || !order.isNew(n.Node) || slices.Contains(order.Bought, n.Name) {
+			continue
+		}
+		if order.Bought = append(slices.Clip(order.Bought), n.Name); len(m.Purchases) < mostWatched {
+			m.Purchases = append(slices.Clip(m.Purchases), Purchase{Node: n.Name, Ordered: order.Placed, For: order.For})
+		}
+	}
+}
+
+// judgement is the end of a probation. The zero value lets it go on.
+type judgement struct {
+	over bool
+	// wasted is empty for a node that was worth buying.
+	wasted Outcome
+}
+
+// judgePurchases ends the probations that are over, and returns the cause of the last one that was wasted.
+func (p *pass) judgePurchases(g Group, m *Memory, reordering bool) (cause Outcome) {
+	if len(m.Purchases) == 0 {
+		return ""
+	}
+	now, watched := levelOf(g), m.Purchases
+	m.Purchases = nil
+	for _, purchase := range watched {
+		switch end := p.judge(g, &purchase, now, reordering); {
+		case !end.over:
+			m.Purchases = append(m.Purchases, purchase)
+		case end.wasted == "":
+			m.Waste = Waste{}
+		default:
+			m.Waste, cause = p.wasted(g, m.Waste, 1, purchase.Ordered, end.wasted), end.wasted
+		}
+	}
+	return cause
+}
+
+// judge tells whether a purchase has proved good or wasted. Reordering is true if the group is about to ask for another node.
+func (p *pass) judge(g Group, purchase *Purchase, now Level, reordering bool) judgement {
+	i := slices.IndexFunc(g.Nodes, func(n *targets.Node) bool { return n.Name == purchase.Node })
+	wastedIf := func(wasted bool, cause Outcome) judgement {
+		if !wasted {
+			cause = ""
+		}
+		return judgement{true, cause}
+	}
+	if i < 0 || g.Nodes[i].State == inventory.Leaving {
+		return wastedIf(g.IsShort(), NodeLost)
+	}
+	n, reason := g.Nodes[i], g.Reasons[i]
+	fallen, grown := now.mayHaveFallen(purchase.For), now.Needed > purchase.For.Needed
+	switch {
+	case n.State == inventory.Broken || n.State == inventory.Blocked:
+		return judgement{true, NodeBroke}
+	case n.State == inventory.Starting:
+	case n.Expired || p.Time.Sub(purchase.Ordered) >= g.Settings.NodeStartupTimeout.Duration+probation:
+		return judgement{over: true}
+	case !g.Kept[i] && len(n.Pods) == 0 && g.MayBeFor(n, p.Cluster.Pending) && !g.IsShort():
+		// Pending pods are about to fill it.
+	case g.IsShort() && (reason == keep.OptedOut || reason == keep.Surplus && len(n.Pods) == 0):
+		return judgement{true, NotKept} // It is of no use, whatever demand has done.
+	case g.IsShort() && g.Ceiling.Exists() && !g.Kept[i]:
+		return judgement{over: true} // Pods have cut up its room. If that repeats, Churn keeps such nodes.
+	case !g.Kept[i]:
+		return wastedIf(!fallen && !grown, NotKept)
+	case purchase.Displaced && reordering:
+		return wastedIf(purchase.For.Demand.Covers(now.Demand), NotKept)
+	case g.Needed < g.Size() && fallen:
+		return judgement{over: true}
+	case g.Needed < g.Size() && !grown && !g.IsShort():
+		purchase.Displaced = true
+	}
+	return judgement{}
+}

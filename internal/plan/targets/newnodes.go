@@ -1,0 +1,78 @@
+package targets
+
+import (
+	"fmt"
+	"k8s.io/apimachinery/pkg/labels"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/fit"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+)
+
+const zoneLabel = corev1.LabelTopologyZone
+
+// Imagine returns a node as refill would get it.
+func (g *Group) Imagine() *Node {
+	n := newNode(&inventory.Member{Node: &inventory.Node{Autoscaler: g.Autoscaler}, Load: &inventory.Load{}, State: inventory.Ready, Shape: *g.NewNode})
+	n.Hold, n.Imagined = autoscaler.NotHeld, true
+	return &n
+}
+
+// Orderable returns the new nodes that refill can choose from: one, or where slots tell zones
+// apart, one for each set of zones that serves them alike.
+func (g *Group) Orderable() []*Node {
+	var constraints []*fit.Constraints
+	var named []string
+	spreads := false
+	for _, s := range g.Slots {
+		if c := fit.NewConstraints(s.Pod.Placement); slices.Contains(c.LabelKeys, zoneLabel) {
+			constraints, named = append(constraints, c), append(named, c.ValuesOf(zoneLabel)...)
+		}
+		spreads = spreads || s.SpreadsBy(zoneLabel)
+	}
+	seen := g.zonesSeen()
+	if _, fixed := g.Selector[zoneLabel]; fixed || g.Zone != "" || len(constraints) == 0 && !spreads || len(seen)+len(named) == 0 {
+		return []*Node{g.Imagine()}
+	}
+
+	var choices []*Node
+	byVerdicts := map[string]*Node{}
+	slices.Sort(named)
+	for i, zone := range slices.Concat(seen, named) {
+		n := g.Imagine()
+		n.Shape.Labels = labels.Merge(n.Shape.Labels, labels.Set{zoneLabel: zone})
+		verdicts := ""
+		for _, c := range constraints {
+			verdicts += fmt.Sprint(c.Allow("", &n.Shape))
+		}
+		if spreads {
+			verdicts += zone
+		}
+		// A zone that only a pod names may have no pool. It is tried beside a known one, or if none is known.
+		if byVerdicts[verdicts] == nil && (i < len(seen) || len(seen) == 0) {
+			byVerdicts[verdicts], choices = n, append(choices, n)
+		}
+		if choice := byVerdicts[verdicts]; choice != nil && !slices.Contains(choice.Zones, zone) {
+			choice.Zones = append(choice.Zones, zone)
+			slices.Sort(choice.Zones)
+		}
+	}
+	return choices
+}
+
+// zonesSeen returns the zones that the group is known to have, that of its next node first.
+func (g *Group) zonesSeen() (zones []string) {
+	add := func(set labels.Set) {
+		if zone := set[zoneLabel]; zone != "" && !slices.Contains(zones, zone) {
+			zones = append(zones, zone)
+		}
+	}
+	add(g.NewNode.Labels)
+	for _, n := range g.Nodes {
+		add(n.Labels)
+	}
+	return zones
+}

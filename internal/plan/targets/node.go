@@ -1,0 +1,65 @@
+package targets
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+)
+
+// Node is a member as the decision sees it.
+type Node struct {
+	*inventory.Member
+	Allocatable, Usable inventory.Resources
+	// Demand and Pods include the pending pods that await the node.
+	Demand  inventory.Resources
+	Pods    []*inventory.Pod
+	Hold    autoscaler.Hold
+	Stays   autoscaler.Reasons
+	Awaited bool
+	// Expired nodes are older than maxHoldAge.
+	Expired bool
+	// Imagined nodes stand for the ones that refill would order, in one of Zones if there are any.
+	Imagined bool
+	Zones    []string
+}
+
+func newNode(m *inventory.Member) Node {
+	return Node{Member: m, Allocatable: m.Shape.Allocatable, Usable: m.Shape.Usable(), Demand: m.Demand, Pods: m.Pods, Hold: m.Hold(), Stays: m.Stays}
+}
+
+// Counts is true if the node's room counts.
+func (n *Node) Counts() bool {
+	return n.State == inventory.Ready || n.State == inventory.Starting
+}
+
+// Holdable is true if a hold of ours would keep the node.
+func (n *Node) Holdable() bool {
+	return n.Counts() && n.Hold != autoscaler.OptedOut && n.Hold != autoscaler.HeldByOthers && n.Autoscaler.Traits().Unsupported == ""
+}
+
+// IsOurs is true if the node has our hold, or had it until someone erased it.
+func (n *Node) IsOurs() bool {
+	return n.Hold == autoscaler.HeldByUs || n.Hold == autoscaler.HoldErased
+}
+
+// IsBusy is true if the node is too full for its autoscaler to remove.
+func (n *Node) IsBusy() bool { return n.Stays.Has(autoscaler.Busy) }
+
+// IsPinned is true if the node stays only because its autoscaler will not move a pod.
+func (n *Node) IsPinned() bool {
+	return n.Counts() && n.Stays.Has(autoscaler.Pins) && !n.IsBusy() && !n.Awaited && n.Hold != autoscaler.HeldByOthers
+}
+
+// Room returns how much of a resource the demand can have on the node. With no place for another pod, that is what it has.
+func (n *Node) Room(name corev1.ResourceName) int64 {
+	if n.Demand.Get(corev1.ResourcePods) >= n.Usable.Get(corev1.ResourcePods) {
+		return min(n.Usable.Get(name), n.Demand.Get(name))
+	}
+	return n.Usable.Get(name)
+}
+
+// StaysAnyway is true for the nodes that are kept whatever the targets need.
+func (n *Node) StaysAnyway() bool {
+	return n.Counts() && (n.Stays != 0 || n.Awaited || n.Hold == autoscaler.HeldByOthers)
+}

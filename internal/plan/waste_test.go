@@ -1,0 +1,131 @@
+package plan_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
+)
+
+// wasteOrders lets a node that breaks answer each order, until the group stops.
+func wasteOrders(t *testing.T, c *cluster) (bought int) {
+	t.Helper()
+	for range 100 {
+		if c.pass(t).Groups[0].Result == verdict.OrderingStopped {
+			return bought
+		}
+		for i := range c.placeholders() {
+			c.join(fmt.Sprint("new-", bought, "-", i), NotReady)
+			bought++
+		}
+		c.pass(t)
+		c.wait(15 * time.Minute)
+		c.pass(t)
+		c.nodes = c.nodes[:1]
+	}
+	t.Fatal("the group never stops")
+	return 0
+}
+
+func TestAGroupStopsAfterAFewWastedPurchases(t *testing.T) {
+	expect(t, "one at a time", wasteOrders(t, loaded(refilling("spareNodes: 1"), 8)), 3)
+	expect(t, "five at a time", wasteOrders(t, loaded(refilling("spareNodes: 5"), 8)), 10)
+
+	const policy = `spareNodes: 2, schedules: [{start: "0 20 * * *", duration: 1h, spareNodes: 3}]`
+	for name, tc := range map[string]struct {
+		change       func(*cluster)
+		placeholders int
+	}{
+		"some hours":         {func(c *cluster) { c.wait(20 * time.Hour) }, 0},
+		"a schedule":         {func(c *cluster) { c.rest.Time = Now.Add(8*time.Hour + time.Minute) }, 0},
+		"another group":      {func(c *cluster) { c.policy = strings.Replace(c.policy, "[{name", "[{name: other}, {name", 1) }, 0},
+		"a day":              {func(c *cluster) { c.wait(24 * time.Hour) }, 1},
+		"resume":             {func(c *cluster) { c.rest.State.Resumed = "now" }, 2},
+		"a changed setting":  {func(c *cluster) { c.policy = refilling("nodeStartupTimeout: 1h, " + policy) }, 2},
+		"pause, then resume": {func(c *cluster) { c.rest.State.Paused = true; c.pass(t); c.rest.State.Paused = false }, 2},
+	} {
+		c := loaded(refilling(policy), 8)
+		wasteOrders(t, c)
+		expectIn(t, c.pass(t).Groups[0].Message, "4 purchases in a row were wasted, the last because the node broke")
+		tc.change(c)
+		c.pass(t)
+		expect(t, "placeholders after "+name, len(c.placeholders()), tc.placeholders)
+		expectAtRest(t, c.pass(t))
+	}
+}
+
+func TestADailyTryThatWorksEndsTheStop(t *testing.T) {
+	c := loaded(refilling("spareNodes: 3"), 8)
+	wasteOrders(t, c)
+	c.wait(24 * time.Hour)
+	c.pass(t)
+	c.wait(time.Minute)
+	takesPlaceholder("good")(c)
+	expect(t, "while it is on probation", c.pass(t).Groups[0].Result, verdict.OrderingStopped)
+	c.wait(75 * time.Minute)
+	expect(t, "nodes ordered after it", c.pass(t).Groups[0].AddNodes, 2)
+}
+
+func TestWhatCountsAsWaste(t *testing.T) {
+	arrives := func(changes ...NodeChange) func(*cluster) { return takesPlaceholder("new", changes...) }
+	ages := func(d time.Duration) func(*cluster) { return func(c *cluster) { c.wait(d) } }
+	changes := func(change NodeChange) func(*cluster) { return func(c *cluster) { c.change("new", change) } }
+	goes := func(c *cluster) { c.remove("new") }
+	for name, tc := range map[string]struct {
+		spare  int
+		story  []func(*cluster)
+		wasted int
+	}{
+		"it breaks after a success":   {1, []func(*cluster){arrives(), ages(30 * time.Minute), changes(NotReady)}, 1},
+		"it breaks much later":        {1, []func(*cluster){arrives(), ages(2 * time.Hour), changes(NotReady)}, 0},
+		"the second one breaks":       {2, []func(*cluster){joins("second", NotReady), arrives(), ages(15 * time.Minute)}, 1},
+		"it ends blocked":             {1, []func(*cluster){joins("new", Taint("example.com/stuck")), ages(15 * time.Minute)}, 1},
+		"it is in another group":      {1, []func(*cluster){arrives(Pool("other"))}, 1},
+		"it cannot be held":           {1, []func(*cluster){arrives(ScaleDownDisabled("false"))}, 1},
+		"it is removed though held":   {1, []func(*cluster){arrives(), goes}, 1},
+		"it is released, demand fell": {1, []func(*cluster){arrives(), func(c *cluster) { c.pods = nil; c.change("a", ScaleDownDisabled("true")) }}, 0},
+		"or the target did":           {1, []func(*cluster){arrives(), func(c *cluster) { c.policy = refilling("spareNodes: 0") }}, 0},
+		"nothing comes":               {1, []func(*cluster){ages(15 * time.Minute)}, 0},
+		"it comes late, and breaks":   {1, []func(*cluster){ages(15 * time.Minute), joins("new", NotReady), ages(15 * time.Minute)}, 1},
+	} {
+		c := loaded(refilling(fmt.Sprint("spareNodes: ", tc.spare)), 8)
+		c.pass(t)
+		for _, happen := range tc.story {
+			c.wait(time.Second)
+			happen(c)
+			c.pass(t)
+		}
+		expect(t, name, c.rest.State.Groups["general"].Waste.Nodes, tc.wasted)
+	}
+}
+
+func TestASuccessDoesNotEraseFailures(t *testing.T) {
+	c := loaded(refilling("spareNodes: 2"), 8)
+	c.pass(t)
+	c.wait(15 * time.Minute)
+	c.pass(t)
+	c.wait(5 * time.Minute)
+	c.pass(t)
+	takesPlaceholder("new")(c)
+	expect(t, "orders", outcomes(c.pass(t)), "Succeeded Placed")
+	c.wait(15 * time.Minute)
+	expect(t, "the second back-off", c.pass(t).Next.Groups["general"].Backoff.Until.Sub(c.now()), 10*time.Minute)
+}
+
+func TestAParkedNodeCanAnswerAnOrder(t *testing.T) {
+	c := loaded(refilling("spareNodes: 1"), 8, 0).change("b", parked)
+	fits, _ := nodeaffinity.GetRequiredNodeAffinity(c.pass(t).CreatePlaceholders[0]).Match(c.node("b"))
+	expect(t, "the placeholder fits it", fits, true)
+	c.wait(time.Minute)
+	c.node("b").Spec.Taints = nil
+	p := c.pass(t)
+	expect(t, "while it starts", fmt.Sprint(p.Nodes[1].Member.State, " ", writes(p), " ", outcomes(p)), "starting Hold:b ")
+	c.node("b").Status = Node("").Status
+	expect(t, "orders", outcomes(c.pass(t)), "Succeeded")
+	expectAtRest(t, c.pass(t))
+}

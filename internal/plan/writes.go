@@ -1,0 +1,47 @@
+package plan
+
+import (
+	"k8s.io/utils/ptr"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
+)
+
+// member returns the decision for a node of a group.
+func (d *decided) member(c *keep.Choice, i int) Node {
+	n := c.Nodes[i]
+	out := Node{Node: n.Node, Member: n.Member, Group: c.Name, Reason: c.Reasons[i], Kept: c.Kept[i]}
+	if out.Reason.Holds() {
+		out.WantTaints = c.TaintsIfHeld(n)
+	}
+	if ptr.Deref(c.Settings.AwaitDevices, false) && n.DevicesDue && n.Age < n.Autoscaler.Traits().AwaitsDevicesFor {
+		out.WantTaints |= autoscaler.AwaitingDevices
+	}
+	return d.withWrite(out, c.UnknownSlot)
+}
+
+// withWrite finds the write that a node's reason and taints call for, as far as writes are allowed.
+// While a target may be missing from the view, no hold is released. The taint AwaitingDevices
+// goes in any case, as too many of them halt the autoscaler.
+func (d *decided) withWrite(n Node, unknownSlot bool) Node {
+	heldNow, taintsNow := n.Hold() == autoscaler.HeldByUs, n.SoftTaints()
+	marker, marked := n.Marker()
+	switch {
+	case d.State.Paused:
+		n.Held, n.WantTaints = heldNow, taintsNow&(autoscaler.OfHold|n.WantTaints)
+	case n.Reason.Holds():
+		if n.Held = true; !heldNow || marker != n.Reason.Marker() {
+			n.Action = Hold
+		}
+	case heldNow && (unknownSlot || d.targets.UnknownBuffer || len(d.Gaps) > 0):
+		n.Held, n.WantTaints = true, n.WantTaints|taintsNow&autoscaler.OfHold
+	case heldNow:
+		n.Action = Release
+	case marked:
+		n.Action = Unmark
+	}
+	if n.Action == "" && n.WantTaints != taintsNow {
+		n.Action = Retaint
+	}
+	return n
+}
