@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot/live"
@@ -109,7 +110,7 @@ func (o *planOptions) readLive(ctx context.Context, scope snapshot.Scope, p *pol
 	return cluster.Read(ctx, p, live.Freshness{})
 }
 
-func (o *planOptions) compare(command *cobra.Command, input plan.Input, warnings []plan.Warning) error {
+func (o *planOptions) compare(command *cobra.Command, input plan.Input, warnings []warning.Warning) error {
 	var comparison report.Comparison
 	for _, ratio := range o.ratios {
 		setRatio(&input.Policy.Defaults, ratio)

@@ -12,17 +12,19 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/internal/state"
 )
 
 // The warnings of a pass that writes.
 const (
-	HoldRefused        plan.WarningReason = "HoldRefused"
-	HoldErased         plan.WarningReason = "HoldErased"
-	PlaceholderRefused plan.WarningReason = "PlaceholderRefused"
-	StateTooLarge      plan.WarningReason = "StateTooLarge"
-	NoNamespace        plan.WarningReason = "NoNamespace"
+	HoldRefused        warning.Reason = "HoldRefused"
+	HoldErased         warning.Reason = "HoldErased"
+	PlaceholderRefused warning.Reason = "PlaceholderRefused"
+	StateTooLarge      warning.Reason = "StateTooLarge"
+	NoNamespace        warning.Reason = "NoNamespace"
 )
 
 const (
@@ -41,17 +43,17 @@ var (
 type Outcome struct {
 	Nodes            []plan.Node
 	Created, Deleted []string
-	Orders           []plan.OrderEvent
-	Warnings         []plan.Warning
+	Orders           []orders.Event
+	Warnings         []warning.Warning
 	Errors           []error
 	// NodeVersion is the resource version of the last write to a node.
 	NodeVersion string
 }
 
 // warn adds a warning. Like fail it drops repeats, as one pass may apply several plans.
-func (o *Outcome) warn(reason plan.WarningReason, subject, message string) {
-	if warning := (plan.Warning{Reason: reason, Subject: subject, Message: message}); !slices.Contains(o.Warnings, warning) {
-		o.Warnings = append(o.Warnings, warning)
+func (o *Outcome) warn(reason warning.Reason, subject, message string) {
+	if found := (warning.Warning{Reason: reason, Subject: subject, Message: message}); !slices.Contains(o.Warnings, found) {
+		o.Warnings = append(o.Warnings, found)
 	}
 }
 
@@ -85,7 +87,7 @@ type Work struct {
 
 	state           stateWrite
 	holds, releases []plan.Node
-	orders          []plan.OrderEvent
+	orders          []orders.Event
 	placeholders    []*corev1.Pod
 }
 
@@ -101,9 +103,9 @@ func NewWork(view *snapshot.View, p *plan.Plan) *Work {
 		}
 	}
 	// An order that is not stored must not be placed: the next pass would not know it, and place it again.
-	w.orders = slices.DeleteFunc(slices.Clone(p.OrderEvents), func(order plan.OrderEvent) bool { return w.state.lacksGroup(order.Group) })
+	w.orders = slices.DeleteFunc(slices.Clone(p.OrderEvents), func(order orders.Event) bool { return w.state.lacksGroup(order.Group) })
 	w.placeholders = slices.DeleteFunc(slices.Clone(p.CreatePlaceholders), func(pod *corev1.Pod) bool {
-		return w.state.lacksGroup(pod.Annotations[plan.GroupAnnotation])
+		return w.state.lacksGroup(pod.Annotations[orders.GroupAnnotation])
 	})
 	return w
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
 )
 
 // Each attempt reads the node anew, so only a node that changes without pause uses them up.
@@ -64,7 +65,7 @@ func (a *Applier) writeNode(ctx context.Context, planned plan.Node, onConflict c
 }
 
 // patch makes one try, and returns the node's new resource version.
-func (a *Applier) patch(ctx context.Context, node *inventory.Node, action plan.Action, reason plan.Reason) (version string, err error) {
+func (a *Applier) patch(ctx context.Context, node *inventory.Node, action plan.Action, reason keep.Reason) (version string, err error) {
 	patch := newNodePatch(node, action, reason)
 	encoded, err := json.Marshal(patch)
 	if err != nil || a.dryRun {

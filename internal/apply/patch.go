@@ -4,6 +4,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
 )
 
 // nodePatch is a JSON merge patch: all that one write changes of a node.
@@ -19,7 +20,7 @@ type metadataPatch struct {
 }
 
 // newNodePatch returns the patch that takes an action on a node as it was seen.
-func newNodePatch(node *inventory.Node, action plan.Action, reason plan.Reason) nodePatch {
+func newNodePatch(node *inventory.Node, action plan.Action, reason keep.Reason) nodePatch {
 	hold := node.Autoscaler.Traits().HoldAnnotation
 	annotations := map[string]*string{autoscaler.HeldAnnotation: nil}
 	switch action {

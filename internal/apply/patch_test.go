@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
 )
 
 func TestNodePatches(t *testing.T) {
@@ -14,7 +15,7 @@ func TestNodePatches(t *testing.T) {
 		plan.Unmark:  `{"bufferkeeper.io/held":null}`,
 	} {
 		want := `{"metadata":{"resourceVersion":"10","annotations":` + annotations + `}}`
-		if got, err := json.Marshal(newNodePatch(planned("a", "web", action).Node, action, plan.NeededForBuffer)); err != nil || string(got) != want {
+		if got, err := json.Marshal(newNodePatch(planned("a", "web", action).Node, action, keep.NeededForBuffer)); err != nil || string(got) != want {
 			t.Errorf("%s: got %s, %v", action, got, err)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
 )
 
 // placeholders deletes and creates placeholders. It makes no new one while an old one is left,
@@ -39,7 +39,7 @@ func (a *Applier) deletePlaceholders(ctx context.Context, names []string, out *O
 func (a *Applier) createPlaceholders(ctx context.Context, pods []*corev1.Pod, out *Outcome) {
 	failed := sets.New[string]()
 	for _, pod := range pods {
-		group := pod.Annotations[plan.GroupAnnotation]
+		group := pod.Annotations[orders.GroupAnnotation]
 		if failed.Has(group) {
 			continue
 		}

@@ -17,6 +17,8 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 )
 
@@ -92,7 +94,7 @@ func (s *script) deletePlaceholder(_ context.Context, name string) error {
 func version(v string) fixture.NodeChange { return func(n *corev1.Node) { n.ResourceVersion = v } }
 
 func placeholder(name, group string) *corev1.Pod {
-	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{plan.GroupAnnotation: group}}}
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{orders.GroupAnnotation: group}}}
 }
 
 func planned(name, group string, action plan.Action) plan.Node {
@@ -100,7 +102,7 @@ func planned(name, group string, action plan.Action) plan.Node {
 	if action == plan.Release {
 		fixture.Held(node)
 	}
-	return plan.Node{Node: inventory.NewNode(node), Group: group, Action: action, Reason: plan.NeededForBuffer}
+	return plan.Node{Node: inventory.NewNode(node), Group: group, Action: action, Reason: keep.NeededForBuffer}
 }
 
 // scene is a plan with one write of every kind, and what it is applied to.
@@ -119,7 +121,7 @@ func newScene() *scene {
 		Nodes:              []plan.Node{planned("b", "web", plan.Release), planned("a", "web", plan.Hold)},
 		DeletePlaceholders: []string{"old"},
 		CreatePlaceholders: []*corev1.Pod{placeholder("new", "web")},
-		OrderEvents:        []plan.OrderEvent{{Group: "web", Outcome: plan.Placed}},
+		OrderEvents:        []orders.Event{{Group: "web", Outcome: orders.Placed}},
 	}
 	s.plan.Next.Groups = map[string]plan.GroupState{"web": {}}
 	return s

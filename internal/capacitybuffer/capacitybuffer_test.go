@@ -13,9 +13,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 )
 
-func read(t *testing.T, strategy, spec string) *plan.Buffer {
+func read(t *testing.T, strategy, spec string) *targets.Buffer {
 	t.Helper()
 	var object unstructured.Unstructured
 	if err := yaml.Unmarshal([]byte("{metadata: {name: peak, namespace: shop}, spec: {provisioningStrategy: "+strategy+", "+spec+"}}"), &object.Object); err != nil {
@@ -25,10 +26,10 @@ func read(t *testing.T, strategy, spec string) *plan.Buffer {
 }
 
 func TestABufferRefersOnlyToItsOwnNamespace(t *testing.T) {
-	if b := read(t, plan.Strategy, "podTemplateRef: {name: a, namespace: other}, replicas: 1"); b.Invalid != "" || b.Slot.PodTemplateRef.Namespace != "shop" {
+	if b := read(t, targets.Strategy, "podTemplateRef: {name: a, namespace: other}, replicas: 1"); b.Invalid != "" || b.Slot.PodTemplateRef.Namespace != "shop" {
 		t.Errorf("got %+v", b)
 	}
-	if b := read(t, plan.Strategy, "scalableRef: {apiGroup: batch, kind: Job, name: a, namespace: other}"); b.Invalid != "" || b.Slot.ScalableRef.Namespace != "shop" {
+	if b := read(t, targets.Strategy, "scalableRef: {apiGroup: batch, kind: Job, name: a, namespace: other}"); b.Invalid != "" || b.Slot.ScalableRef.Namespace != "shop" {
 		t.Errorf("got %+v", b)
 	}
 	if b := read(t, "another", "replicas: 1"); b != nil {
@@ -45,7 +46,7 @@ func TestABadSpecNamesItsMistake(t *testing.T) {
 		"scalableRef: {kind: PodTemplate, name: a}":         "is not a Deployment",
 		"scalableRef: {apiGroup: apps, kind: Job, name: a}": "is not a Deployment",
 	} {
-		if got := read(t, plan.Strategy, spec).Invalid; !strings.Contains(got, want) {
+		if got := read(t, targets.Strategy, spec).Invalid; !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", spec, got, want)
 		}
 	}
@@ -64,12 +65,12 @@ func TestWriteStatuses(t *testing.T) {
 	} {
 		p := &plan.Plan{Time: time.Now()}
 		for _, name := range []string{"a", "b", "c"} {
-			p.Buffers = append(p.Buffers, plan.BufferOutcome{Buffer: plan.Buffer{NamespacedName: types.NamespacedName{Name: name}}, Reason: plan.RoomIsFree})
+			p.Buffers = append(p.Buffers, targets.Assignment{Buffer: targets.Buffer{NamespacedName: types.NamespacedName{Name: name}}, Reason: targets.RoomIsFree})
 		}
 		p.Buffers[0].Status = statusOf(p.Buffers[0], p.Time.Add(-time.Hour))
 
 		written := ""
-		changed, failures := WriteStatuses(t.Context(), func(_ context.Context, name types.NamespacedName, _ plan.BufferStatus) error {
+		changed, failures := WriteStatuses(t.Context(), func(_ context.Context, name types.NamespacedName, _ targets.BufferStatus) error {
 			if written += name.Name; name.Name == "b" {
 				return test.answerToB
 			}

@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/internal/words"
 )
 
 func TestAccounting(t *testing.T) {
@@ -31,7 +31,7 @@ func TestAccounting(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			g := tc.cluster.pass(t).Groups[0]
 			cpu := g.Amounts[0]
-			got := spaced([]*big.Int{cpu.Buffer, cpu.Stranded, cpu.Removable, cpu.FreeAfter}, func(n *big.Int) string { return plan.Format(cpu.Resource, n) })
+			got := spaced([]*big.Int{cpu.Buffer, cpu.Stranded, cpu.Removable, cpu.FreeAfter}, func(n *big.Int) string { return words.Format(cpu.Resource, n) })
 			expect(t, "CPUs", got, tc.cpus)
 			expect(t, "extra nodes", g.Extra(), tc.extra)
 		})
@@ -79,6 +79,6 @@ func TestFormat(t *testing.T) {
 		{"cpu", 1500, "1.5"}, {"cpu", 1, "0.001"}, {"memory", 0, "0"}, {"memory", 3 << 29, "1.5Gi"},
 		{"memory", 1 << 20, "1Mi"}, {"pods", 2048, "2048"}, {"nvidia.com/gpu", 1024, "1024"},
 	} {
-		expect(t, string(tc.resource), plan.Format(tc.resource, big.NewInt(tc.amount)), tc.want)
+		expect(t, string(tc.resource), words.Format(tc.resource, big.NewInt(tc.amount)), tc.want)
 	}
 }

@@ -6,14 +6,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
 // buffering adds a CapacityBuffer for the Deployment web.
 func (c *cluster) buffering(replicas int32) *cluster {
-	c.rest.Buffers = append(c.rest.Buffers, plan.Buffer{
+	c.rest.Buffers = append(c.rest.Buffers, targets.Buffer{
 		NamespacedName: types.NamespacedName{Namespace: "shop", Name: "spare"},
 		Slot:           policy.Slot{ScalableRef: &policy.ScalableRef{Kind: "Deployment", Namespace: "shop", Name: "web"}, Replicas: &replicas},
 	})
@@ -29,19 +31,19 @@ func TestCapacityBuffers(t *testing.T) {
 		name          string
 		cluster       *cluster
 		group, writes string
-		reason        plan.BufferReason
+		reason        targets.BufferReason
 	}{
-		{"the first group that fits", twoPools("").showing("cpu=1"), "general", "Hold:a", plan.RoomIsFree},
-		{"by its selector", twoPools("").showing("cpu=1", Selecting(PoolLabel, "other")), "other", "Hold:b", plan.RoomIsFree},
-		{"not on GPUs", twoPools("").change("a", Size("nvidia.com/gpu=1")).showing("cpu=1"), "other", "Hold:b", plan.RoomIsFree},
-		{"rather one that refills", twoPools("groups: [{name: other, refill: true}]").showing("cpu=1"), "other", "Hold:b", plan.RoomIsFree},
-		{"not a group of unknown size", twoPools("groups: [{name: empty, refill: true}]").showing("cpu=1"), "general", "Hold:a", plan.RoomIsFree},
-		{"it stays where it is", settled, "other", "Hold:b", plan.RoomIsFree},
-		{"short", twoPools("").showing("cpu=5"), "general", "Hold:a", plan.BufferReason(plan.Short)},
-		{"no group fits", twoPools("").showing("cpu=9"), "", "", plan.NoFittingGroup},
-		{"an invalid spec", invalid, "", "", plan.InvalidSpec},
-		{"a missing reference", twoPools("").change("a", Held), "", "Release:a", plan.ReferenceUnreadable},
-		{"an unreadable one releases nothing", twoPools("").change("a", Held).finding(plan.Lookup{Err: errors.New("timeout")}), "", "", plan.ReferenceUnreadable},
+		{"the first group that fits", twoPools("").showing("cpu=1"), "general", "Hold:a", targets.RoomIsFree},
+		{"by its selector", twoPools("").showing("cpu=1", Selecting(PoolLabel, "other")), "other", "Hold:b", targets.RoomIsFree},
+		{"not on GPUs", twoPools("").change("a", Size("nvidia.com/gpu=1")).showing("cpu=1"), "other", "Hold:b", targets.RoomIsFree},
+		{"rather one that refills", twoPools("groups: [{name: other, refill: true}]").showing("cpu=1"), "other", "Hold:b", targets.RoomIsFree},
+		{"not a group of unknown size", twoPools("groups: [{name: empty, refill: true}]").showing("cpu=1"), "general", "Hold:a", targets.RoomIsFree},
+		{"it stays where it is", settled, "other", "Hold:b", targets.RoomIsFree},
+		{"short", twoPools("").showing("cpu=5"), "general", "Hold:a", targets.BufferReason(verdict.Short)},
+		{"no group fits", twoPools("").showing("cpu=9"), "", "", targets.NoFittingGroup},
+		{"an invalid spec", invalid, "", "", targets.InvalidSpec},
+		{"a missing reference", twoPools("").change("a", Held), "", "Release:a", targets.ReferenceUnreadable},
+		{"an unreadable one releases nothing", twoPools("").change("a", Held).finding(targets.Lookup{Err: errors.New("timeout")}), "", "", targets.ReferenceUnreadable},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			p := tc.cluster.pass(t)
@@ -55,15 +57,15 @@ func TestCapacityBuffers(t *testing.T) {
 
 func TestAPlaceholderNamesItsBuffer(t *testing.T) {
 	p := loaded("defaults: {refill: true}", 8).buffering(1).showing("cpu=1").pass(t)
-	expect(t, "ordered for", p.CreatePlaceholders[0].Annotations[plan.OrderedForAnnotation], "CapacityBuffer shop/spare")
-	expect(t, "reason", p.Buffers[0].Reason, plan.BufferReason(plan.Ordering))
+	expect(t, "ordered for", p.CreatePlaceholders[0].Annotations[orders.OrderedForAnnotation], "CapacityBuffer shop/spare")
+	expect(t, "reason", p.Buffers[0].Reason, targets.BufferReason(verdict.Ordering))
 }
 
 func TestABufferKeepsItsLastShape(t *testing.T) {
 	c := loaded("", 0).buffering(1).showing("cpu=1")
 	c.pass(t)
-	p := c.finding(plan.Lookup{Err: errors.New("timeout")}).pass(t)
+	p := c.finding(targets.Lookup{Err: errors.New("timeout")}).pass(t)
 	expectAtRest(t, p)
-	expect(t, "reason", p.Buffers[0].Reason, plan.RoomIsFree)
+	expect(t, "reason", p.Buffers[0].Reason, targets.RoomIsFree)
 	expectIn(t, p.Buffers[0].Stale, "timeout")
 }

@@ -12,9 +12,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
+	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 const namespace = "buffer-keeper"
@@ -62,13 +67,13 @@ func annotate(node *corev1.Node, decided plan.Node) {
 	node.Spec.Taints = decided.WantTaints.On(node.Spec.Taints)
 	switch decided.Action {
 	case plan.Hold:
-		node.Annotations[inventory.ScaleDownDisabledAnnotation] = "true"
-		node.Annotations[inventory.HeldAnnotation] = decided.Reason.Marker()
+		node.Annotations[utilization.ScaleDownDisabledAnnotation] = "true"
+		node.Annotations[autoscaler.HeldAnnotation] = decided.Reason.Marker()
 	case plan.Release:
-		delete(node.Annotations, inventory.ScaleDownDisabledAnnotation)
-		delete(node.Annotations, inventory.HeldAnnotation)
+		delete(node.Annotations, utilization.ScaleDownDisabledAnnotation)
+		delete(node.Annotations, autoscaler.HeldAnnotation)
 	case plan.Unmark:
-		delete(node.Annotations, inventory.HeldAnnotation)
+		delete(node.Annotations, autoscaler.HeldAnnotation)
 	}
 }
 
@@ -169,11 +174,11 @@ func writes(p *plan.Plan) string {
 }
 
 func outcomes(p *plan.Plan) string {
-	return spaced(p.OrderEvents, func(e plan.OrderEvent) string { return string(e.Outcome) })
+	return spaced(p.OrderEvents, func(e orders.Event) string { return string(e.Outcome) })
 }
 
 func warnings(p *plan.Plan) string {
-	return spaced(p.Warnings, func(w plan.Warning) string { return string(w.Reason) })
+	return spaced(p.Warnings, func(w warning.Warning) string { return string(w.Reason) })
 }
 
 func expect[T comparable](t testing.TB, what string, got, want T) {
@@ -194,7 +199,7 @@ func expectIn(t testing.TB, text, part string) {
 type groupCase struct {
 	name    string
 	cluster *cluster
-	result  plan.Result
+	result  verdict.Result
 	hold    string
 	add     int
 	// These are checked if given. The message need only contain its text.

@@ -11,8 +11,9 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 )
 
 func read(t *testing.T, path string) string {
@@ -51,9 +52,11 @@ func TestTheDocsListEveryTypedWord(t *testing.T) {
 
 func TestTheDocsNameTheWarningsOfOtherPackages(t *testing.T) {
 	files, _ := filepath.Glob("../*/*.go")
+	deeper, _ := filepath.Glob("../snapshot/*/*.go")
+	files = append(files, deeper...)
 	var warnings []string
 	for _, file := range files {
-		warnings = append(warnings, captured(`plan\.WarningReason += "(\w+)"`, read(t, file))...)
+		warnings = append(warnings, captured(`warning\.Reason += "(\w+)"`, read(t, file))...)
 	}
 	expect(t, "other packages have warnings", len(warnings) > 0, true)
 	for _, warning := range warnings {
@@ -62,8 +65,8 @@ func TestTheDocsNameTheWarningsOfOtherPackages(t *testing.T) {
 }
 
 func TestTheListsOfWordsAreWhole(t *testing.T) {
-	expect(t, "Results", fmt.Sprint(slices.Sorted(slices.Values(plan.Results))), fmt.Sprint(constantsOf(t, "verdict/verdict.go", "Result")))
-	expect(t, "OrderOutcomes", fmt.Sprint(slices.Sorted(slices.Values(plan.OrderOutcomes))), fmt.Sprint(constantsOf(t, "orders/outcome.go", "Outcome")))
+	expect(t, "Results", fmt.Sprint(slices.Sorted(slices.Values(verdict.Results))), fmt.Sprint(constantsOf(t, "verdict/verdict.go", "Result")))
+	expect(t, "OrderOutcomes", fmt.Sprint(slices.Sorted(slices.Values(orders.Outcomes))), fmt.Sprint(constantsOf(t, "orders/outcome.go", "Outcome")))
 }
 
 func TestThePoliciesInTheDocsAreValid(t *testing.T) {

@@ -10,8 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 )
 
 var quarter = general("scaleDownBufferRatio: 0.25")
@@ -22,50 +23,50 @@ func TestFloor(t *testing.T) {
 		withDaemons.with(Pod(node.Name, "cpu=1", Daemon))
 	}
 	runGroupCases(t, []groupCase{
-		{name: "20 nodes with 40 CPUs of demand keep 8 at 30%", result: plan.Holding, hold: "a b c d e f g h",
+		{name: "20 nodes with 40 CPUs of demand keep 8 at 30%", result: verdict.Holding, hold: "a b c d e f g h",
 			cluster: loaded(general("scaleDownBufferRatio: 0.3"), slices.Repeat([]int{2}, 20)...)},
-		{name: "and 9 with a CPU of DaemonSets on each", result: plan.Holding, hold: "a b c d e f g h i", cluster: withDaemons},
-		{name: "the emptiest go first", result: plan.Holding, hold: "b", reasons: "Busy NeededForBuffer Surplus Surplus", cluster: loaded(quarter, 7, 2, 1, 0)},
-		{name: "exactly on target is enough", result: plan.Holding, hold: "a", reasons: "NeededForBuffer Surplus",
+		{name: "and 9 with a CPU of DaemonSets on each", result: verdict.Holding, hold: "a b c d e f g h i", cluster: withDaemons},
+		{name: "the emptiest go first", result: verdict.Holding, hold: "b", reasons: "Busy NeededForBuffer Surplus Surplus", cluster: loaded(quarter, 7, 2, 1, 0)},
+		{name: "exactly on target is enough", result: verdict.Holding, hold: "a", reasons: "NeededForBuffer Surplus",
 			cluster: loaded(quarter, 3, 3)},
-		{name: "a millicore over is not", result: plan.Holding, hold: "a b",
+		{name: "a millicore over is not", result: verdict.Holding, hold: "a b",
 			cluster: loaded(quarter, 3, 3).with(Pod("a", "cpu=1m"))},
-		{name: "a ratio that floats would round up", result: plan.Holding, hold: "a",
+		{name: "a ratio that floats would round up", result: verdict.Holding, hold: "a",
 			cluster: loaded(general("scaleDownBufferRatio: 0.3"), 0, 0).with(Pod("a", "cpu=2800m"), Pod("b", "cpu=2800m"))},
-		{name: "busy nodes that suffice", result: plan.NothingNeeded, reasons: "Busy Busy Surplus",
+		{name: "busy nodes that suffice", result: verdict.NothingNeeded, reasons: "Busy Busy Surplus",
 			cluster: loaded(quarter, 5, 5, 0)},
-		{name: "memory binds", result: plan.Holding, hold: "b",
+		{name: "memory binds", result: verdict.Holding, hold: "b",
 			cluster: loaded(quarter, 0, 0, 0).with(Pod("a", "memory=30Gi"))},
-		{name: "resources leaves memory out", result: plan.NothingNeeded,
+		{name: "resources leaves memory out", result: verdict.NothingNeeded,
 			cluster: loaded(general("scaleDownBufferRatio: 0.25, resources: [cpu]"), 0, 0).with(Pod("a", "memory=30Gi"))},
-		{name: "DaemonSets go with their node", result: plan.Holding, hold: "a",
+		{name: "DaemonSets go with their node", result: verdict.Holding, hold: "a",
 			cluster: loaded(quarter, 2, 2, 1).with(Pod("a", "cpu=1", Daemon), Pod("b", "cpu=1", Daemon), Pod("c", "cpu=1", Daemon))},
-		{name: "a node with more overhead than room is no help", result: plan.Holding, hold: "b",
+		{name: "a node with more overhead than room is no help", result: verdict.Holding, hold: "b",
 			cluster: loaded("autoscaler: {utilizationThreshold: 1}\n"+quarter, 0, 6).with(Pod("a", "cpu=7", Daemon))},
-		{name: "an idle group with a ratio keeps nothing", result: plan.NothingNeeded, cluster: loaded(quarter, 0, 0)},
-		{name: "minFree", result: plan.Holding, hold: "a b", cluster: loaded(general("minFree: {cpu: 9}"), 0, 0, 0)},
-		{name: "the larger of ratio and minFree", result: plan.Holding, hold: "b",
+		{name: "an idle group with a ratio keeps nothing", result: verdict.NothingNeeded, cluster: loaded(quarter, 0, 0)},
+		{name: "minFree", result: verdict.Holding, hold: "a b", cluster: loaded(general("minFree: {cpu: 9}"), 0, 0, 0)},
+		{name: "the larger of ratio and minFree", result: verdict.Holding, hold: "b",
 			cluster: loaded(general("scaleDownBufferRatio: 0.25, minFree: {cpu: 1}"), 7, 0, 0)},
-		{name: "minFree of a resource that one node has", result: plan.Holding, hold: "b",
+		{name: "minFree of a resource that one node has", result: verdict.Holding, hold: "b",
 			cluster: loaded(general("minFree: {example.com/licence: 1}"), 0, 0).change("b", Size("example.com/licence=2"))},
-		{name: "spareNodes", result: plan.Holding, hold: "b c", cluster: loaded(general("spareNodes: 2"), 7, 0, 0, 0)},
-		{name: "spareNodes forgives twins their kilobytes", result: plan.Holding, hold: "a",
+		{name: "spareNodes", result: verdict.Holding, hold: "b c", cluster: loaded(general("spareNodes: 2"), 7, 0, 0, 0)},
+		{name: "spareNodes forgives twins their kilobytes", result: verdict.Holding, hold: "a",
 			cluster: loaded(general("spareNodes: 1"), 0, 0).change("a", Size("memory=32767Mi"))},
-		{name: "maxExtraNodes", result: plan.AtCeiling, hold: "b", reasons: "Busy NeededForBuffer OverCeiling Surplus", message: "maxExtraNodes",
+		{name: "maxExtraNodes", result: verdict.AtCeiling, hold: "b", reasons: "Busy NeededForBuffer OverCeiling Surplus", message: "maxExtraNodes",
 			cluster: loaded(general("minFree: {cpu: 16}, maxExtraNodes: 1"), 8, 0, 0, 0)},
-		{name: "maxExtraNodes of zero still holds what demand needs", result: plan.AtCeiling, hold: "a",
+		{name: "maxExtraNodes of zero still holds what demand needs", result: verdict.AtCeiling, hold: "a",
 			cluster: loaded(general("minFree: {cpu: 16}, maxExtraNodes: 0"), 2, 2, 0)},
-		{name: "short says how much and names refill", result: plan.Short, message: "short by 2 cpu; holding cannot create room: set refill",
+		{name: "short says how much and names refill", result: verdict.Short, message: "short by 2 cpu; holding cannot create room: set refill",
 			cluster: loaded(quarter, 7, 7)},
-		{name: "ignorePods", result: plan.Holding, hold: "b",
+		{name: "ignorePods", result: verdict.Holding, hold: "b",
 			cluster: loaded("ignorePods: {matchLabels: {app: pause}}\n"+quarter, 7, 0, 0).with(
 				Pod("b", "cpu=4", PodLabel("app", "pause")), Pod("c", "cpu=4", PodLabel("app", "pause")))},
-		{name: "a threshold of 1 holds all that is needed", result: plan.Holding, hold: "a b",
+		{name: "a threshold of 1 holds all that is needed", result: verdict.Holding, hold: "a b",
 			cluster: loaded("autoscaler: {utilizationThreshold: 1}\n"+quarter, 8, 2, 0)},
-		{name: "pods of leaving and broken nodes are demand", result: plan.Holding, hold: "c d", reasons: "Leaving Broken NeededForBuffer NeededForBuffer Surplus",
+		{name: "pods of leaving and broken nodes are demand", result: verdict.Holding, hold: "c d", reasons: "Leaving Broken NeededForBuffer NeededForBuffer Surplus",
 			cluster: loaded(quarter, 4, 4, 0, 0, 0).change("a", Cordoned, Held).change("b", NotReady, Held)},
-		{name: "no target", result: plan.NoTarget, reasons: "NoTarget NoTarget", cluster: loaded("", 7, 0).change("b", Held)},
-		{name: "Karpenter", result: plan.OutOfReach, reasons: "Karpenter Karpenter", message: "Karpenter",
+		{name: "no target", result: verdict.NoTarget, reasons: "NoTarget NoTarget", cluster: loaded("", 7, 0).change("b", Held)},
+		{name: "Karpenter", result: verdict.OutOfReach, reasons: "Karpenter Karpenter", message: "Karpenter",
 			cluster: loaded(quarter, 7, 0).change("a b", Label("karpenter.sh/nodepool", "x"))},
 	})
 }
@@ -74,11 +75,11 @@ func TestRanking(t *testing.T) {
 	refusing := loaded(quarter, 2, 1)
 	refusing.rest.Refusing = sets.New("a")
 	runGroupCases(t, []groupCase{
-		{name: "pinned before held", result: plan.Holding, hold: "b", cluster: loaded(quarter, 2, 0).change("a", Held).with(Pod("b", "cpu=1", Bare))},
-		{name: "held before ready", result: plan.Holding, hold: "b", cluster: loaded(quarter, 2, 0).change("b", Held, Young, NotReady)},
-		{name: "ready before starting", result: plan.Holding, hold: "b", cluster: loaded(quarter, 2, 0).change("a", Young, NotReady)},
-		{name: "fuller before emptier", result: plan.Holding, hold: "b", cluster: loaded(quarter, 1, 2)},
-		{name: "a node that refuses holds comes last", result: plan.Holding, hold: "b", cluster: refusing},
+		{name: "pinned before held", result: verdict.Holding, hold: "b", cluster: loaded(quarter, 2, 0).change("a", Held).with(Pod("b", "cpu=1", Bare))},
+		{name: "held before ready", result: verdict.Holding, hold: "b", cluster: loaded(quarter, 2, 0).change("b", Held, Young, NotReady)},
+		{name: "ready before starting", result: verdict.Holding, hold: "b", cluster: loaded(quarter, 2, 0).change("a", Young, NotReady)},
+		{name: "fuller before emptier", result: verdict.Holding, hold: "b", cluster: loaded(quarter, 1, 2)},
+		{name: "a node that refuses holds comes last", result: verdict.Holding, hold: "b", cluster: refusing},
 	})
 }
 
@@ -127,22 +128,22 @@ func TestAwaitedGPUNodes(t *testing.T) {
 		return Pod("", gpu+"="+count, append(changes, Tolerating(gpu))...)
 	}
 	runGroupCases(t, []groupCase{
-		{name: "pods share a node of known size", result: plan.Holding, hold: "a b", reasons: "AwaitingGPU AwaitingGPU Surplus",
+		{name: "pods share a node of known size", result: verdict.Holding, hold: "a b", reasons: "AwaitingGPU AwaitingGPU Surplus",
 			cluster: starting(sized, wants("1"), wants("1"), wants("1"))},
-		{name: "one pod for each node of unknown size", result: plan.Holding, hold: "a b", cluster: starting(quarter, wants("1"), wants("1"))},
-		{name: "oldest first", result: plan.Holding, hold: "a b c",
+		{name: "one pod for each node of unknown size", result: verdict.Holding, hold: "a b", cluster: starting(quarter, wants("1"), wants("1"))},
+		{name: "oldest first", result: verdict.Holding, hold: "a b c",
 			cluster: starting(sized, wants("1"), wants("1", PodAged(3*time.Hour)), wants("2", PodAged(2*time.Hour)), wants("2"))},
-		{name: "a smaller pod fills a gap", result: plan.Holding, hold: "a b", cluster: starting(sized, wants("1"), wants("2"), wants("1"))},
-		{name: "too large", result: plan.NothingNeeded, cluster: starting(sized, wants("4"))},
-		{name: "no toleration", result: plan.NothingNeeded, cluster: starting(sized, Pod("", gpu+"=1"))},
-		{name: "another selector", result: plan.NothingNeeded, cluster: starting(sized, wants("1", Selecting(PoolLabel, "other")))},
-		{name: "gated and expendable pods", result: plan.NothingNeeded, cluster: starting(sized, wants("1", Gated), wants("1", Priority(-11)))},
-		{name: "other pending pods are no demand", result: plan.NothingNeeded, cluster: starting(sized, Pod("", "cpu=4", Tolerating(gpu)))},
-		{name: "a start-up taint is no obstacle", result: plan.Holding, hold: "a",
+		{name: "a smaller pod fills a gap", result: verdict.Holding, hold: "a b", cluster: starting(sized, wants("1"), wants("2"), wants("1"))},
+		{name: "too large", result: verdict.NothingNeeded, cluster: starting(sized, wants("4"))},
+		{name: "no toleration", result: verdict.NothingNeeded, cluster: starting(sized, Pod("", gpu+"=1"))},
+		{name: "another selector", result: verdict.NothingNeeded, cluster: starting(sized, wants("1", Selecting(PoolLabel, "other")))},
+		{name: "gated and expendable pods", result: verdict.NothingNeeded, cluster: starting(sized, wants("1", Gated), wants("1", Priority(-11)))},
+		{name: "other pending pods are no demand", result: verdict.NothingNeeded, cluster: starting(sized, Pod("", "cpu=4", Tolerating(gpu)))},
+		{name: "a start-up taint is no obstacle", result: verdict.Holding, hold: "a",
 			cluster: starting(sized, wants("1")).change("a", NotReady, Taint(corev1.TaintNodeNotReady))},
-		{name: "the pod is demand there", result: plan.Holding, hold: "a b", reasons: "AwaitingGPU NeededForBuffer Surplus",
+		{name: "the pod is demand there", result: verdict.Holding, hold: "a b", reasons: "AwaitingGPU NeededForBuffer Surplus",
 			cluster: starting(general("minFree: {nvidia.com/gpu: 2}, nodeTemplate: {allocatable: {nvidia.com/gpu: 2}}"), wants("1"))},
-		{name: "a resource that is not checked", result: plan.Holding, hold: "a",
+		{name: "a resource that is not checked", result: verdict.Holding, hold: "a",
 			cluster: starting(general("scaleDownBufferRatio: 0.1, ignorePodResources: [example.com/licence], nodeTemplate: {allocatable: {nvidia.com/gpu: 2}}"),
 				Pod("", gpu+"=1 example.com/licence=1", Tolerating(gpu)))},
 	})
@@ -199,7 +200,7 @@ func TestWarnings(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			p := tc.cluster.pass(t)
 			expect(t, "warnings", warnings(p), tc.reason)
-			expectIn(t, spaced(p.Warnings, func(w plan.Warning) string { return w.Message }), tc.mend)
+			expectIn(t, spaced(p.Warnings, func(w warning.Warning) string { return w.Message }), tc.mend)
 		})
 	}
 }
@@ -208,22 +209,22 @@ func TestOddInput(t *testing.T) {
 	refilling := general("scaleDownBufferRatio: 0.25, refill: true")
 	const huge = "cpu=1e30 memory=8Ei"
 	runGroupCases(t, []groupCase{
-		{name: "a young node with no status has its siblings' size", result: plan.Holding, hold: "b", cluster: loaded(refilling, 7, 0).change("b", NoStatus, Young)},
-		{name: "an old one is broken", result: plan.WaitingForNodes, reasons: "Busy Broken", cluster: loaded(refilling, 7, 0).change("b", NoStatus)},
-		{name: "only nodes with no status", result: plan.OutOfReach, message: "nodeTemplate", cluster: loaded(general("spareNodes: 1, refill: true"), 0).change("a", NoStatus, Young)},
-		{name: "zero allocatable", result: plan.Holding, hold: "b", cluster: loaded(refilling, 1, 0).change("a", Size("cpu=0 memory=0 pods=0"))},
-		{name: "requests above allocatable", result: plan.Holding, hold: "b", cluster: loaded(refilling, 11, 0, 0)},
-		{name: "absurd requests", result: plan.Ordering, hold: "b", add: 10, cluster: loaded(refilling, 0, 0).with(Pod("a", huge), Pod("a", huge))},
-		{name: "absurd nodes", result: plan.Holding, hold: "a", cluster: loaded(refilling, 1, 1, 1).change("a b c", Size(huge))},
-		{name: "absurd nodes with slots", result: plan.Holding, hold: "a",
+		{name: "a young node with no status has its siblings' size", result: verdict.Holding, hold: "b", cluster: loaded(refilling, 7, 0).change("b", NoStatus, Young)},
+		{name: "an old one is broken", result: verdict.WaitingForNodes, reasons: "Busy Broken", cluster: loaded(refilling, 7, 0).change("b", NoStatus)},
+		{name: "only nodes with no status", result: verdict.OutOfReach, message: "nodeTemplate", cluster: loaded(general("spareNodes: 1, refill: true"), 0).change("a", NoStatus, Young)},
+		{name: "zero allocatable", result: verdict.Holding, hold: "b", cluster: loaded(refilling, 1, 0).change("a", Size("cpu=0 memory=0 pods=0"))},
+		{name: "requests above allocatable", result: verdict.Holding, hold: "b", cluster: loaded(refilling, 11, 0, 0)},
+		{name: "absurd requests", result: verdict.Ordering, hold: "b", add: 10, cluster: loaded(refilling, 0, 0).with(Pod("a", huge), Pod("a", huge))},
+		{name: "absurd nodes", result: verdict.Holding, hold: "a", cluster: loaded(refilling, 1, 1, 1).change("a b c", Size(huge))},
+		{name: "absurd nodes with slots", result: verdict.Holding, hold: "a",
 			cluster: loaded(general("slots: [{name: s, requests: {cpu: 1m}, replicas: 2147483647}]"), 0, 0).change("a b", Size(huge+" pods=1e30"))},
-		{name: "negative requests", result: plan.Holding, hold: "b", cluster: loaded(refilling, 7, 0).with(Pod("a", "cpu=-7"))},
-		{name: "a node from the future is starting", result: plan.Holding, hold: "b", cluster: loaded(refilling, 7, 0).change("b", NotReady, Aged(-5*time.Minute))},
-		{name: "a pod from the future is demand, but buys nothing", result: plan.WaitingForPods, cluster: loaded(refilling, 0).with(Pod("a", "cpu=7", PodAged(-5*time.Minute)))},
+		{name: "negative requests", result: verdict.Holding, hold: "b", cluster: loaded(refilling, 7, 0).with(Pod("a", "cpu=-7"))},
+		{name: "a node from the future is starting", result: verdict.Holding, hold: "b", cluster: loaded(refilling, 7, 0).change("b", NotReady, Aged(-5*time.Minute))},
+		{name: "a pod from the future is demand, but buys nothing", result: verdict.WaitingForPods, cluster: loaded(refilling, 0).with(Pod("a", "cpu=7", PodAged(-5*time.Minute)))},
 	})
 
 	t.Run("a pod before its node", func(t *testing.T) {
 		p := loaded(refilling, 5).with(Pod("unseen", "cpu=8")).pass(t)
-		expect(t, "result", p.Groups[0].Result, plan.NothingNeeded)
+		expect(t, "result", p.Groups[0].Result, verdict.NothingNeeded)
 	})
 }

@@ -11,10 +11,10 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 )
 
 // softTaints lists the nodes that have taints of ours, with the last word of each key.
@@ -60,9 +60,9 @@ func TestMovedPodsGoWhereTheSchedulerWouldPutThem(t *testing.T) {
 	slot := general("fillLast: true, " + slotsOf("8", 1))
 	everything := func(p *corev1.Pod) { p.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}} }
 	runGroupCases(t, []groupCase{
-		{name: "to a busy node", result: plan.Holding, hold: "c", cluster: loaded(slot, 5, 1, 0, 0)},
-		{name: "to a held node before an empty one", result: plan.Holding, hold: "a e", cluster: loaded(slot, 1, 1, 1, 1, 0)},
-		{name: "unless they tolerate the taints", result: plan.Holding, hold: "b c", cluster: loaded(slot, 5, 0, 0).with(Pod("b", "cpu=1", everything))},
+		{name: "to a busy node", result: verdict.Holding, hold: "c", cluster: loaded(slot, 5, 1, 0, 0)},
+		{name: "to a held node before an empty one", result: verdict.Holding, hold: "a e", cluster: loaded(slot, 1, 1, 1, 1, 0)},
+		{name: "unless they tolerate the taints", result: verdict.Holding, hold: "b c", cluster: loaded(slot, 5, 0, 0).with(Pod("b", "cpu=1", everything))},
 	})
 }
 
@@ -79,20 +79,20 @@ func TestEmptyNodes(t *testing.T) {
 		return c
 	}
 	runGroupCases(t, []groupCase{
-		{name: "a whole node, whatever is free elsewhere", result: plan.Holding, hold: "d", cluster: loaded(one, 5, 5, 5, 0, 0)},
-		{name: "DaemonSets and ignored pods leave it empty", result: plan.Holding, hold: "a",
+		{name: "a whole node, whatever is free elsewhere", result: verdict.Holding, hold: "d", cluster: loaded(one, 5, 5, 5, 0, 0)},
+		{name: "DaemonSets and ignored pods leave it empty", result: verdict.Holding, hold: "a",
 			cluster: loaded(one, 0).with(Pod("a", "cpu=1", Daemon), Pod("a", "cpu=1", Priority(-11)))},
-		{name: "a pod with no requests does not", result: plan.Ordering, hold: "a", add: 1, message: "short by 1 empty node", cluster: loaded(one, 0).with(Pod("a", ""))},
-		{name: "a node whose pods fit only there is held too", result: plan.Holding, hold: "b c", cluster: loaded(one, 7, 2, 0)},
-		{name: "one whose pods fit elsewhere is not", result: plan.Holding, hold: "c", cluster: loaded(one, 5, 2, 0)},
-		{name: "GPU nodes at half load", result: plan.Holding, hold: "a b c g", cluster: gpus(2, 2, 2, 2, 2, 2, 0)},
-		{name: "a young pod on it", result: plan.WaitingForPods, hold: "a", cluster: loaded(one, 0).with(Pod("a", "cpu=1", PodAged(time.Second)))},
-		{name: "a starting node is one", result: plan.Holding, hold: "b", cluster: loaded(one, 5, 0).change("b", Young, NotReady)},
-		{name: "it overlaps with slots", result: plan.Holding, hold: "b", cluster: loaded(refilling("emptyNodes: 1, "+slotsOf("8", 1)), 5, 0, 0)},
-		{name: "the slots' ceiling applies", result: plan.Fragmented, hold: "a b c", cluster: loaded(one, 0, 0, 0).with(
+		{name: "a pod with no requests does not", result: verdict.Ordering, hold: "a", add: 1, message: "short by 1 empty node", cluster: loaded(one, 0).with(Pod("a", ""))},
+		{name: "a node whose pods fit only there is held too", result: verdict.Holding, hold: "b c", cluster: loaded(one, 7, 2, 0)},
+		{name: "one whose pods fit elsewhere is not", result: verdict.Holding, hold: "c", cluster: loaded(one, 5, 2, 0)},
+		{name: "GPU nodes at half load", result: verdict.Holding, hold: "a b c g", cluster: gpus(2, 2, 2, 2, 2, 2, 0)},
+		{name: "a young pod on it", result: verdict.WaitingForPods, hold: "a", cluster: loaded(one, 0).with(Pod("a", "cpu=1", PodAged(time.Second)))},
+		{name: "a starting node is one", result: verdict.Holding, hold: "b", cluster: loaded(one, 5, 0).change("b", Young, NotReady)},
+		{name: "it overlaps with slots", result: verdict.Holding, hold: "b", cluster: loaded(refilling("emptyNodes: 1, "+slotsOf("8", 1)), 5, 0, 0)},
+		{name: "the slots' ceiling applies", result: verdict.Fragmented, hold: "a b c", cluster: loaded(one, 0, 0, 0).with(
 			Pod("a", "", Selecting(corev1.LabelHostname, "a")), Pod("b", "", Selecting(corev1.LabelHostname, "b")), Pod("c", "", Selecting(corev1.LabelHostname, "c")))},
-		{name: "a schedule sets it", result: plan.Holding, hold: "a b", cluster: loaded(general(`schedules: [{start: "0 12 * * *", duration: 1h, emptyNodes: 2}]`), 0, 0, 0)},
-		{name: "from zero nodes", result: plan.Ordering, add: 2, cluster: loaded(refilling("emptyNodes: 2, nodeSelector: {pool: a}, nodeTemplate: {allocatable: {cpu: 8}}"))},
+		{name: "a schedule sets it", result: verdict.Holding, hold: "a b", cluster: loaded(general(`schedules: [{start: "0 12 * * *", duration: 1h, emptyNodes: 2}]`), 0, 0, 0)},
+		{name: "from zero nodes", result: verdict.Ordering, add: 2, cluster: loaded(refilling("emptyNodes: 2, nodeSelector: {pool: a}, nodeTemplate: {allocatable: {cpu: 8}}"))},
 	})
 	c := loaded(one, 5, 0)
 	expect(t, "count", *c.pass(t).Groups[0].EmptyNodes, account.Count{Wanted: 1, Available: 1, Ready: 1})
@@ -122,8 +122,8 @@ func TestReleaseDelay(t *testing.T) {
 	after(5*time.Minute, "Release:b", "NoTarget NoTarget NoTarget NoTarget")
 
 	runGroupCases(t, []groupCase{
-		{name: "with no memory, holds tell what was needed", result: plan.Holding, hold: "b", cluster: loaded(general("scaleDownBufferRatio: 0.1, releaseDelay: 5m"), 5, 0, 0).change("b", Held)},
-		{name: "maxExtraNodes still applies", result: plan.Holding, hold: "b",
+		{name: "with no memory, holds tell what was needed", result: verdict.Holding, hold: "b", cluster: loaded(general("scaleDownBufferRatio: 0.1, releaseDelay: 5m"), 5, 0, 0).change("b", Held)},
+		{name: "maxExtraNodes still applies", result: verdict.Holding, hold: "b",
 			cluster: loaded(general("scaleDownBufferRatio: 0.1, releaseDelay: 5m, maxExtraNodes: 1"), 5, 0, 0).change("b c", Held)},
 	})
 }
@@ -132,11 +132,11 @@ func TestMaxHoldAge(t *testing.T) {
 	const settings = "spareNodes: 1, maxHoldAge: 12h"
 	fresh := Aged(time.Hour)
 	runGroupCases(t, []groupCase{
-		{name: "an old node ranks last", result: plan.Holding, hold: "c", reasons: "Busy TooOld NeededForBuffer", cluster: loaded(general(settings), 8, 0, 0).change("b", Held).change("c", fresh)},
-		{name: "with no refill it is released anyway", result: plan.Short, reasons: "Busy TooOld", cluster: loaded(general(settings), 8, 0).change("b", Held)},
-		{name: "so it is at the ceiling", result: plan.AtCeiling, reasons: "Busy TooOld", cluster: loaded(refilling(settings+", maxExtraNodes: 1"), 8, 0).change("b", Held)},
-		{name: "a busy one only loses its hold", result: plan.NothingNeeded, cluster: loaded(refilling("minFree: {cpu: 3}, maxHoldAge: 12h"), 5).change("a", Held)},
-		{name: "and so does a pinned one", result: plan.NothingNeeded, reasons: "Pinned", cluster: loaded(refilling("minFree: {cpu: 3}, maxHoldAge: 12h"), 0).change("a", Held).with(Pod("a", "", Bare))},
+		{name: "an old node ranks last", result: verdict.Holding, hold: "c", reasons: "Busy TooOld NeededForBuffer", cluster: loaded(general(settings), 8, 0, 0).change("b", Held).change("c", fresh)},
+		{name: "with no refill it is released anyway", result: verdict.Short, reasons: "Busy TooOld", cluster: loaded(general(settings), 8, 0).change("b", Held)},
+		{name: "so it is at the ceiling", result: verdict.AtCeiling, reasons: "Busy TooOld", cluster: loaded(refilling(settings+", maxExtraNodes: 1"), 8, 0).change("b", Held)},
+		{name: "a busy one only loses its hold", result: verdict.NothingNeeded, cluster: loaded(refilling("minFree: {cpu: 3}, maxHoldAge: 12h"), 5).change("a", Held)},
+		{name: "and so does a pinned one", result: verdict.NothingNeeded, reasons: "Pinned", cluster: loaded(refilling("minFree: {cpu: 3}, maxHoldAge: 12h"), 0).change("a", Held).with(Pod("a", "", Bare))},
 	})
 
 	t.Run("it is replaced first", func(t *testing.T) {

@@ -13,6 +13,9 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
+	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 // step is a change to the cluster, some time after the last pass, and what the next pass does.
@@ -20,7 +23,7 @@ type step struct {
 	after        time.Duration
 	change       func(*cluster)
 	outcomes     string
-	result       plan.Result
+	result       verdict.Result
 	placeholders int
 }
 
@@ -45,78 +48,78 @@ func takesPlaceholder(name string, changes ...NodeChange) func(*cluster) {
 func TestLifeOfAnOrder(t *testing.T) {
 	const minute = time.Minute
 	one, two := refilling("spareNodes: 1"), refilling("spareNodes: 2")
-	placed := step{0, nil, "Placed", plan.Ordering, 1}
-	placedTwo := step{0, nil, "Placed", plan.Ordering, 2}
-	starts := step{minute, joins("new", NotReady), "", plan.WaitingForNodes, 0}
+	placed := step{0, nil, "Placed", verdict.Ordering, 1}
+	placedTwo := step{0, nil, "Placed", verdict.Ordering, 2}
+	starts := step{minute, joins("new", NotReady), "", verdict.WaitingForNodes, 0}
 	for _, tc := range []struct {
 		name    string
 		cluster *cluster
 		steps   []step
 	}{
-		{"it succeeds", loaded(one, 8), []step{placed, starts, {minute, takesPlaceholder("new"), "Succeeded", plan.Holding, 0}}},
-		{"it succeeds between two passes", loaded(one, 8), []step{placed, {time.Hour, takesPlaceholder("new"), "Succeeded", plan.Holding, 0}}},
+		{"it succeeds", loaded(one, 8), []step{placed, starts, {minute, takesPlaceholder("new"), "Succeeded", verdict.Holding, 0}}},
+		{"it succeeds between two passes", loaded(one, 8), []step{placed, {time.Hour, takesPlaceholder("new"), "Succeeded", verdict.Holding, 0}}},
 		{"a bound placeholder stays while a sibling is pending", loaded(two, 8), []step{
 			placedTwo,
-			{minute, takesPlaceholder("first"), "Succeeded Placed", plan.Ordering, 2},
-			{minute, takesPlaceholder("second"), "Succeeded", plan.Holding, 0},
+			{minute, takesPlaceholder("first"), "Succeeded Placed", verdict.Ordering, 2},
+			{minute, takesPlaceholder("second"), "Succeeded", verdict.Holding, 0},
 		}},
-		{"a starting node takes one placeholder away", loaded(two, 8), []step{placedTwo, {minute, joins("new", NotReady), "", plan.Ordering, 1}}},
-		{"a deleted placeholder returns", loaded(one, 8), []step{placed, {minute, func(c *cluster) { c.pods = c.pods[:8] }, "", plan.Ordering, 1}}},
+		{"a starting node takes one placeholder away", loaded(two, 8), []step{placedTwo, {minute, joins("new", NotReady), "", verdict.Ordering, 1}}},
+		{"a deleted placeholder returns", loaded(one, 8), []step{placed, {minute, func(c *cluster) { c.pods = c.pods[:8] }, "", verdict.Ordering, 1}}},
 		{"a placeholder is bound before its node is seen", loaded(one, 8), []step{
-			placed, {minute, func(c *cluster) { c.placeholders()[0].Spec.NodeName = "unseen" }, "", plan.Ordering, 1},
+			placed, {minute, func(c *cluster) { c.placeholders()[0].Spec.NodeName = "unseen" }, "", verdict.Ordering, 1},
 		}},
-		{"the state is lost", loaded(one, 8), []step{placed, {minute, func(c *cluster) { c.rest.State = plan.State{} }, "Placed", plan.Ordering, 1}}},
+		{"the state is lost", loaded(one, 8), []step{placed, {minute, func(c *cluster) { c.rest.State = plan.State{} }, "Placed", verdict.Ordering, 1}}},
 		{"demand falls, and rises again", loaded(one, 8), []step{
 			placed,
-			{minute, func(c *cluster) { c.pods = c.placeholders() }, "NotNeeded", plan.Holding, 0},
-			{minute, func(c *cluster) { c.with(Pod("a", "cpu=8")) }, "Placed", plan.Ordering, 1},
+			{minute, func(c *cluster) { c.pods = c.placeholders() }, "NotNeeded", verdict.Holding, 0},
+			{minute, func(c *cluster) { c.with(Pod("a", "cpu=8")) }, "Placed", verdict.Ordering, 1},
 		}},
-		{"refill is switched off", loaded(one, 8), []step{placed, {minute, func(c *cluster) { c.policy = general("spareNodes: 1") }, "NotNeeded", plan.Short, 0}}},
+		{"refill is switched off", loaded(one, 8), []step{placed, {minute, func(c *cluster) { c.policy = general("spareNodes: 1") }, "NotNeeded", verdict.Short, 0}}},
 		{"pause and resume", loaded(one, 8), []step{
 			placed,
-			{minute, func(c *cluster) { c.rest.State.Paused = true }, "NotNeeded", plan.Paused, 0},
-			{minute, func(c *cluster) { c.rest.State.Paused = false }, "Placed", plan.Ordering, 1},
+			{minute, func(c *cluster) { c.rest.State.Paused = true }, "NotNeeded", verdict.Paused, 0},
+			{minute, func(c *cluster) { c.rest.State.Paused = false }, "Placed", verdict.Ordering, 1},
 		}},
 		{"pause beside a partial view", loaded(one, 8), []step{
 			placed,
-			{minute, func(c *cluster) { c.rest.Gaps = []error{errors.New("the volumes cannot be read")} }, "", plan.Short, 1},
-			{minute, func(c *cluster) { c.rest.State.Paused = true }, "", plan.Paused, 0},
+			{minute, func(c *cluster) { c.rest.Gaps = []error{errors.New("the volumes cannot be read")} }, "", verdict.Short, 1},
+			{minute, func(c *cluster) { c.rest.State.Paused = true }, "", verdict.Paused, 0},
 		}},
 		{"nothing comes, until it does", loaded(one, 8), []step{
 			placed,
-			{15*minute - time.Second, nil, "", plan.Ordering, 1},
-			{time.Second, nil, "TimedOut", plan.BackingOff, 0},
-			{5*minute - time.Second, nil, "", plan.BackingOff, 0},
-			{time.Second, nil, "Placed", plan.Ordering, 1},
-			{minute, takesPlaceholder("new"), "Succeeded", plan.Holding, 0},
+			{15*minute - time.Second, nil, "", verdict.Ordering, 1},
+			{time.Second, nil, "TimedOut", verdict.BackingOff, 0},
+			{5*minute - time.Second, nil, "", verdict.BackingOff, 0},
+			{time.Second, nil, "Placed", verdict.Ordering, 1},
+			{minute, takesPlaceholder("new"), "Succeeded", verdict.Holding, 0},
 		}},
 		{"the clock stands while an earlier node starts", loaded(two, 8, 0).change("b", Young, NotReady), []step{
 			placed,
-			{10 * minute, func(c *cluster) { c.node("b").Status = Node("").Status }, "", plan.Ordering, 1},
-			{14 * minute, nil, "", plan.Ordering, 1},
-			{minute, nil, "TimedOut", plan.BackingOff, 0},
+			{10 * minute, func(c *cluster) { c.node("b").Status = Node("").Status }, "", verdict.Ordering, 1},
+			{14 * minute, nil, "", verdict.Ordering, 1},
+			{minute, nil, "TimedOut", verdict.BackingOff, 0},
 		}},
-		{"the clock is set back", loaded(one, 8), []step{placed, {-5 * minute, nil, "", plan.Ordering, 1}, {minute, takesPlaceholder("new"), "Succeeded", plan.Holding, 0}}},
+		{"the clock is set back", loaded(one, 8), []step{placed, {-5 * minute, nil, "", verdict.Ordering, 1}, {minute, takesPlaceholder("new"), "Succeeded", verdict.Holding, 0}}},
 		{"the node breaks", loaded(one, 8), []step{
 			placed, starts,
-			{15 * minute, nil, "NodeBroke", plan.BackingOff, 0},
-			{10 * minute, nil, "", plan.WaitingForNodes, 0},
-			{minute, func(c *cluster) { c.remove("new") }, "Placed", plan.Ordering, 1},
+			{15 * minute, nil, "NodeBroke", verdict.BackingOff, 0},
+			{10 * minute, nil, "", verdict.WaitingForNodes, 0},
+			{minute, func(c *cluster) { c.remove("new") }, "Placed", verdict.Ordering, 1},
 		}},
-		{"the node is lost", loaded(one, 8), []step{placed, starts, {minute, func(c *cluster) { c.remove("new") }, "NodeLost", plan.BackingOff, 0}}},
-		{"the node joins another group", loaded(one, 8), []step{placed, {minute, takesPlaceholder("new", Pool("other")), "WrongGroup", plan.BackingOff, 0}}},
+		{"the node is lost", loaded(one, 8), []step{placed, starts, {minute, func(c *cluster) { c.remove("new") }, "NodeLost", verdict.BackingOff, 0}}},
+		{"the node joins another group", loaded(one, 8), []step{placed, {minute, takesPlaceholder("new", Pool("other")), "WrongGroup", verdict.BackingOff, 0}}},
 		{"the node joins another zone", loaded(refilling("scaleDownBufferRatio: 0.25, perZone: true"), 8).change("a", Zone("east")), []step{
-			placed, {minute, joins("new", Zone("west")), "WrongGroup", plan.BackingOff, 0},
+			placed, {minute, joins("new", Zone("west")), "WrongGroup", verdict.BackingOff, 0},
 		}},
 		{"or starts there", loaded(refilling("scaleDownBufferRatio: 0.25, perZone: true"), 8).change("a", Zone("east")), []step{
-			placed, {minute, joins("new", Zone("west"), NotReady), "WrongGroup", plan.BackingOff, 0},
+			placed, {minute, joins("new", Zone("west"), NotReady), "WrongGroup", verdict.BackingOff, 0},
 		}},
 		{"pods that it cannot be for do not delay that", loaded(refilling("scaleDownBufferRatio: 0.25, perZone: true"), 8).change("a", Zone("east")).with(
 			Pod("", "cpu=1", Gated), Pod("", "cpu=1", Priority(-11)), Pod("", "cpu=1", Daemon), Pod("", "cpu=9"), Pod("", "cpu=1", Selecting(PoolLabel, "other")),
 			Pod("", "cpu=1", func(p *corev1.Pod) { p.Status.Phase = corev1.PodFailed }),
-		), []step{placed, {minute, joins("new", Zone("west"), NotReady), "WrongGroup", plan.BackingOff, 0}}},
+		), []step{placed, {minute, joins("new", Zone("west"), NotReady), "WrongGroup", verdict.BackingOff, 0}}},
 		{"perhaps for a pending pod", loaded(refilling("scaleDownBufferRatio: 0.25, perZone: true"), 8).change("a", Zone("east")).with(Pod("", "cpu=1")), []step{
-			placed, {minute, joins("new", Zone("west"), NotReady), "", plan.Ordering, 1},
+			placed, {minute, joins("new", Zone("west"), NotReady), "", verdict.Ordering, 1},
 		}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -195,8 +198,8 @@ func TestPlaceholder(t *testing.T) {
 	expect(t, "requests", asJSON(t, inventory.NewPod(pod).Requests), `{"pods":"1"}`)
 	expect(t, "tolerations", spaced(pod.Spec.Tolerations, func(t corev1.Toleration) string { return t.Key }), "team")
 	expect(t, "priority class", pod.Spec.PriorityClassName, "low")
-	expect(t, "ordered for", pod.Annotations[plan.OrderedForAnnotation], "spareNodes")
-	expect(t, "safe to evict", pod.Annotations[inventory.SafeToEvictAnnotation], "true")
+	expect(t, "ordered for", pod.Annotations[orders.OrderedForAnnotation], "spareNodes")
+	expect(t, "safe to evict", pod.Annotations[utilization.SafeToEvictAnnotation], "true")
 	expect(t, "repels", pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0].LabelSelector.MatchLabels[inventory.PlaceholderLabel], id)
 
 	for _, node := range append(c.nodes, Node("new", Pool(p.Groups[0].Name)), Node("elsewhere")) {

@@ -15,6 +15,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -76,7 +77,7 @@ func TestTheFloorIsMetWheneverItCanBe(t *testing.T) {
 		for subset := 0; !met && subset < 1<<len(p.Nodes); subset++ {
 			if lacks(p, settings, func(i int) bool {
 				n := p.Nodes[i]
-				free := n.Reason == plan.Surplus || n.Held && !n.Member.Stays.Has(autoscaler.Busy)
+				free := n.Reason == keep.Surplus || n.Held && !n.Member.Stays.Has(autoscaler.Busy)
 				return free && subset>>i&1 == 1 || !free && n.Kept
 			}) == [2]int64{} {
 				t.Errorf("short with %s, but the nodes %b meet the floor", reasons(p), subset)

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
@@ -29,34 +28,34 @@ func TestTaints(t *testing.T) {
 	remembered.nodes = loaded("", 7, 0).change("b", Taint(repair)).nodes
 	const blocked, own = "Busy Blocked NeededForBuffer", "Busy NeededForBuffer Surplus"
 	runGroupCases(t, []groupCase{
-		{name: "a stray taint blocks a node", result: plan.Holding, hold: "c", reasons: blocked, cluster: tainted(ratio).change("b", Held)},
-		{name: "so does NoExecute", result: plan.Holding, hold: "c", reasons: blocked, cluster: loaded(ratio, 7, 0, 0).change("b", Taint(repair+":NoExecute"))},
-		{name: "a soft one does not", result: plan.Holding, hold: "b", reasons: own, cluster: loaded(ratio, 7, 0, 0).change("b", Taint(repair+":PreferNoSchedule"))},
-		{name: "all older nodes have it", result: plan.Holding, hold: "b", reasons: own, cluster: tainted(ratio).change("a c", Taint(repair))},
-		{name: "a young one that lacks it changes nothing", result: plan.Holding, hold: "b", reasons: own, cluster: tainted(ratio).change("a", Taint(repair)).change("c", Young)},
-		{name: "the template has it", result: plan.Holding, hold: "b", reasons: own,
+		{name: "a stray taint blocks a node", result: verdict.Holding, hold: "c", reasons: blocked, cluster: tainted(ratio).change("b", Held)},
+		{name: "so does NoExecute", result: verdict.Holding, hold: "c", reasons: blocked, cluster: loaded(ratio, 7, 0, 0).change("b", Taint(repair+":NoExecute"))},
+		{name: "a soft one does not", result: verdict.Holding, hold: "b", reasons: own, cluster: loaded(ratio, 7, 0, 0).change("b", Taint(repair+":PreferNoSchedule"))},
+		{name: "all older nodes have it", result: verdict.Holding, hold: "b", reasons: own, cluster: tainted(ratio).change("a c", Taint(repair))},
+		{name: "a young one that lacks it changes nothing", result: verdict.Holding, hold: "b", reasons: own, cluster: tainted(ratio).change("a", Taint(repair)).change("c", Young)},
+		{name: "the template has it", result: verdict.Holding, hold: "b", reasons: own,
 			cluster: tainted(refilling("scaleDownBufferRatio: 0.25, nodeTemplate: {taints: [{key: " + repair + ", effect: NoSchedule}]}"))},
-		{name: "most of its pods tolerate it by name", result: plan.Holding, hold: "b", reasons: own,
+		{name: "most of its pods tolerate it by name", result: verdict.Holding, hold: "b", reasons: own,
 			cluster: tainted(ratio, Pod("b", "cpu=1m", Tolerating(repair)), Pod("b", "cpu=1m", Tolerating(repair)), Pod("b", "cpu=1m"))},
-		{name: "half is not most", result: plan.Holding, hold: "c", reasons: blocked, cluster: tainted(ratio, Pod("b", "cpu=1m", Tolerating(repair)), Pod("b", "cpu=1m"))},
-		{name: "tolerating everything names nothing", result: plan.Holding, hold: "c", reasons: blocked, cluster: tainted(ratio, Pod("b", "cpu=1m", everything))},
-		{name: "DaemonSets have no say", result: plan.Holding, hold: "c", reasons: blocked, cluster: tainted(ratio, Pod("b", "cpu=1m", Daemon, Tolerating(repair)))},
-		{name: "a slot's pod tolerates it", result: plan.Holding, hold: "b", reasons: own, cluster: tainted(general(webSlots("replicas: 1"))).showing("cpu=2", Tolerating(repair))},
-		{name: "a condition is never the group's own", result: plan.Ordering, add: 1, reasons: "Blocked Blocked",
+		{name: "half is not most", result: verdict.Holding, hold: "c", reasons: blocked, cluster: tainted(ratio, Pod("b", "cpu=1m", Tolerating(repair)), Pod("b", "cpu=1m"))},
+		{name: "tolerating everything names nothing", result: verdict.Holding, hold: "c", reasons: blocked, cluster: tainted(ratio, Pod("b", "cpu=1m", everything))},
+		{name: "DaemonSets have no say", result: verdict.Holding, hold: "c", reasons: blocked, cluster: tainted(ratio, Pod("b", "cpu=1m", Daemon, Tolerating(repair)))},
+		{name: "a slot's pod tolerates it", result: verdict.Holding, hold: "b", reasons: own, cluster: tainted(general(webSlots("replicas: 1"))).showing("cpu=2", Tolerating(repair))},
+		{name: "a condition is never the group's own", result: verdict.Ordering, add: 1, reasons: "Blocked Blocked",
 			cluster: loaded(refilling("spareNodes: 1"), 0, 0).change("a b", Taint(corev1.TaintNodeMemoryPressure))},
-		{name: "nor is a hard status taint", result: plan.NothingNeeded, reasons: "Blocked",
+		{name: "nor is a hard status taint", result: verdict.NothingNeeded, reasons: "Blocked",
 			cluster: loaded(ratio, 0).change("a", Taint("status-taint.cluster-autoscaler.kubernetes.io/slow"))},
-		{name: "impaired volumes", result: plan.Holding, hold: "c", reasons: blocked, cluster: loaded(ratio, 7, 0, 0).change("b", Taint("NodeWithImpairedVolumes=true"))},
-		{name: "a node that GKE will remove", result: plan.Holding, hold: "c", reasons: "Busy Leaving NeededForBuffer",
+		{name: "impaired volumes", result: verdict.Holding, hold: "c", reasons: blocked, cluster: loaded(ratio, 7, 0, 0).change("b", Taint("NodeWithImpairedVolumes=true"))},
+		{name: "a node that GKE will remove", result: verdict.Holding, hold: "c", reasons: "Busy Leaving NeededForBuffer",
 			cluster: loaded(ratio, 7, 0, 0).change("b", Taint("autoscaling.gke.io/defrag-candidate:PreferNoSchedule"))},
-		{name: "a young node is starting", result: plan.Holding, hold: "b", cluster: loaded(refilling(webSlots("replicas: 1")), 7, 0).change("b", Young, Taint(repair)).showing("cpu=2")},
-		{name: "broken and leaving come first", result: plan.Holding, hold: "d", reasons: "Busy Broken Leaving NeededForBuffer",
+		{name: "a young node is starting", result: verdict.Holding, hold: "b", cluster: loaded(refilling(webSlots("replicas: 1")), 7, 0).change("b", Young, Taint(repair)).showing("cpu=2")},
+		{name: "broken and leaving come first", result: verdict.Holding, hold: "d", reasons: "Busy Broken Leaving NeededForBuffer",
 			cluster: loaded(ratio, 7, 0, 0, 0).change("b c", Taint(repair)).change("b", NotReady).change("c", Cordoned)},
-		{name: "refill buys past a blocked node", result: plan.Ordering, add: 1, cluster: loaded(ratio, 7, 0).change("b", Taint(repair))},
-		{name: "but not for its pods", result: plan.WaitingForNodes, message: "blocked", cluster: loaded(ratio, 5, 7).change("b", Taint(repair))},
-		{name: "and it counts against the ceiling", result: plan.WaitingForNodes, message: "blocked",
+		{name: "refill buys past a blocked node", result: verdict.Ordering, add: 1, cluster: loaded(ratio, 7, 0).change("b", Taint(repair))},
+		{name: "but not for its pods", result: verdict.WaitingForNodes, message: "blocked", cluster: loaded(ratio, 5, 7).change("b", Taint(repair))},
+		{name: "and it counts against the ceiling", result: verdict.WaitingForNodes, message: "blocked",
 			cluster: loaded(refilling("spareNodes: 1, maxExtraNodes: 1"), 7, 0).change("b", Taint(repair))},
-		{name: "parked nodes do not stand in the way", result: plan.Ordering, add: 1, reasons: "Busy Leaving", cluster: loaded(ratio, 7, 0).change("b", parked)},
+		{name: "parked nodes do not stand in the way", result: verdict.Ordering, add: 1, reasons: "Busy Leaving", cluster: loaded(ratio, 7, 0).change("b", parked)},
 	})
 	expect(t, "a remembered taint", reasons(remembered.pass(t)), "Busy NeededForBuffer")
 }
@@ -79,12 +78,12 @@ func TestPodLimit(t *testing.T) {
 	}
 	unsaid := func(n *corev1.Node) { delete(n.Status.Allocatable, corev1.ResourcePods) }
 	runGroupCases(t, []groupCase{
-		{name: "full nodes have no room", result: plan.Holding, hold: "a b c", cluster: tiny(general("spareNodes: 1"), 4, 4, 0)},
-		{name: "so refill orders", result: plan.Ordering, hold: "a b", add: 1, cluster: tiny(refilling("scaleDownBufferRatio: 0.1"), 4, 4)},
-		{name: "every pod needs a place", result: plan.Holding, hold: "a b", cluster: tiny(quarter, 3, 2, 1)},
-		{name: "and the next pod too", result: plan.Holding, hold: "a b c", cluster: tiny(quarter, 3, 3, 2)},
-		{name: "DaemonSets take places", result: plan.Short, hold: "a", cluster: tiny(quarter, 3).with(Pod("a", "", Daemon))},
-		{name: "a typed node that names no limit has the usual one", result: plan.Holding, hold: "a", cluster: loaded(quarter, 1, 1).change("a b", unsaid)},
+		{name: "full nodes have no room", result: verdict.Holding, hold: "a b c", cluster: tiny(general("spareNodes: 1"), 4, 4, 0)},
+		{name: "so refill orders", result: verdict.Ordering, hold: "a b", add: 1, cluster: tiny(refilling("scaleDownBufferRatio: 0.1"), 4, 4)},
+		{name: "every pod needs a place", result: verdict.Holding, hold: "a b", cluster: tiny(quarter, 3, 2, 1)},
+		{name: "and the next pod too", result: verdict.Holding, hold: "a b c", cluster: tiny(quarter, 3, 3, 2)},
+		{name: "DaemonSets take places", result: verdict.Short, hold: "a", cluster: tiny(quarter, 3).with(Pod("a", "", Daemon))},
+		{name: "a typed node that names no limit has the usual one", result: verdict.Holding, hold: "a", cluster: loaded(quarter, 1, 1).change("a b", unsaid)},
 	})
 }
 
@@ -97,9 +96,9 @@ func TestAccelerators(t *testing.T) {
 		late := loaded(spare, 0, 0).change("a", Size(device+"=1")).change("b", Young).with(Pod("a", device+"=1"))
 		first := loaded(quarter, 0).change("a", Young, Taint(device)).with(Pod("", device+"=1", Tolerating(device)))
 		runGroupCases(t, []groupCase{
-			{name: device + " in spareNodes", result: plan.Holding, hold: "a b", cluster: full()},
-			{name: device + " late", result: plan.Holding, hold: "a b", cluster: late},
-			{name: device + " awaited by its taint", result: plan.Holding, hold: "a", reasons: "AwaitingGPU", cluster: first},
+			{name: device + " in spareNodes", result: verdict.Holding, hold: "a b", cluster: full()},
+			{name: device + " late", result: verdict.Holding, hold: "a b", cluster: late},
+			{name: device + " awaited by its taint", result: verdict.Holding, hold: "a", reasons: "AwaitingGPU", cluster: first},
 		})
 	}
 
@@ -144,17 +143,17 @@ func TestPinnedNodes(t *testing.T) {
 	system := InNamespace(metav1.NamespaceSystem)
 	const pinned, free = "Busy NeededForBuffer Surplus", "Busy Surplus NeededForBuffer"
 	runGroupCases(t, []groupCase{
-		{name: "a budget that has long allowed nothing", result: plan.Holding, hold: "b", reasons: pinned, cluster: with().budgeted("shop", "db", 10*time.Minute)},
-		{name: "one in a rollout", result: plan.Holding, hold: "c", reasons: free, cluster: with().budgeted("shop", "db", 10*time.Minute-time.Second)},
-		{name: "one that allows an eviction", result: plan.Holding, hold: "c", reasons: free, cluster: with().budgeted("shop", "db", 0)},
-		{name: "one of another namespace", result: plan.Holding, hold: "c", reasons: free, cluster: with().budgeted("other", "db", time.Hour)},
-		{name: "a young system pod", result: plan.Holding, hold: "b", reasons: pinned, cluster: with(system, PodAged(59*time.Minute))},
-		{name: "an old one", result: plan.Holding, hold: "c", reasons: free, cluster: with(system, PodAged(time.Hour))},
-		{name: "one with a budget", result: plan.Holding, hold: "c", reasons: free, cluster: with(system, PodAged(time.Minute)).budgeted(metav1.NamespaceSystem, "db", 0)},
-		{name: "the autoscaler's own word beats a pin", result: plan.Holding, hold: "c", reasons: free,
+		{name: "a budget that has long allowed nothing", result: verdict.Holding, hold: "b", reasons: pinned, cluster: with().budgeted("shop", "db", 10*time.Minute)},
+		{name: "one in a rollout", result: verdict.Holding, hold: "c", reasons: free, cluster: with().budgeted("shop", "db", 10*time.Minute-time.Second)},
+		{name: "one that allows an eviction", result: verdict.Holding, hold: "c", reasons: free, cluster: with().budgeted("shop", "db", 0)},
+		{name: "one of another namespace", result: verdict.Holding, hold: "c", reasons: free, cluster: with().budgeted("other", "db", time.Hour)},
+		{name: "a young system pod", result: verdict.Holding, hold: "b", reasons: pinned, cluster: with(system, PodAged(59*time.Minute))},
+		{name: "an old one", result: verdict.Holding, hold: "c", reasons: free, cluster: with(system, PodAged(time.Hour))},
+		{name: "one with a budget", result: verdict.Holding, hold: "c", reasons: free, cluster: with(system, PodAged(time.Minute)).budgeted(metav1.NamespaceSystem, "db", 0)},
+		{name: "the autoscaler's own word beats a pin", result: verdict.Holding, hold: "c", reasons: free,
 			cluster: with(Bare).change("b", Taint("DeletionCandidateOfClusterAutoscaler:PreferNoSchedule"))},
-		{name: "one that is not needed is not held", result: plan.NothingNeeded, reasons: "Busy Pinned", cluster: loaded(quarter, 5, 0).change("b", Held).with(Pod("b", "cpu=1m", Bare))},
-		{name: "two do not count on each other", result: plan.Holding, hold: "b", reasons: "Busy NeededForBuffer Pinned",
+		{name: "one that is not needed is not held", result: verdict.NothingNeeded, reasons: "Busy Pinned", cluster: loaded(quarter, 5, 0).change("b", Held).with(Pod("b", "cpu=1m", Bare))},
+		{name: "two do not count on each other", result: verdict.Holding, hold: "b", reasons: "Busy NeededForBuffer Pinned",
 			cluster: loaded(quarter, 7, 0, 0).with(Pod("b", "cpu=1m", Bare), Pod("c", "cpu=1m", Bare))},
 	})
 	g := loaded(general("scaleDownBufferRatio: 0.75"), 0, 0, 0, 0).with(Pod("b", "cpu=1", Bare), Pod("c", "cpu=1", Bare), Pod("d", "cpu=1", Bare)).pass(t).Groups[0]

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 )
 
 const (
@@ -115,7 +116,7 @@ func TestDaysOfBurstsOnAFaultyCloudComeToRest(t *testing.T) {
 		g := r.last.Groups[0]
 		expect(r.t, "nodes bought under a steady load", r.bought-bought, 0)
 		expect(r.t, "nodes", len(r.machines), size)
-		if g.Short && g.Result != plan.AtCeiling && g.Result != plan.Fragmented {
+		if g.Short && g.Result != verdict.AtCeiling && g.Result != verdict.Fragmented {
 			r.t.Errorf("ends as %s: %s", g.Result, g.Message)
 		}
 		arrivals += r.arrivals

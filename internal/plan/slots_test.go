@@ -14,9 +14,12 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 )
 
-var web = plan.Ref{Kind: plan.Deployment, Namespace: "shop", Name: "web"}
+var web = targets.Ref{Kind: targets.Deployment, Namespace: "shop", Name: "web"}
 
 func slotsOf(cpu string, replicas int) string {
 	return fmt.Sprintf("slots: [{name: ci, requests: {cpu: %s}, replicas: %d}]", cpu, replicas)
@@ -28,11 +31,11 @@ func webSlots(count string) string {
 
 // showing makes the Deployment web show a pod. It has 12 replicas.
 func (c *cluster) showing(requests string, changes ...PodChange) *cluster {
-	return c.finding(plan.Lookup{Workload: &plan.Workload{Template: Template(requests, changes...), Replicas: 12}})
+	return c.finding(targets.Lookup{Workload: &targets.Workload{Template: Template(requests, changes...), Replicas: 12}})
 }
 
-func (c *cluster) finding(lookup plan.Lookup) *cluster {
-	c.rest.Workloads = map[plan.Ref]plan.Lookup{web: lookup}
+func (c *cluster) finding(lookup targets.Lookup) *cluster {
+	c.rest.Workloads = map[targets.Ref]targets.Lookup{web: lookup}
 	return c
 }
 
@@ -47,31 +50,31 @@ func TestSlots(t *testing.T) {
 	}
 	pinned := func(name string) *corev1.Pod { return Pod(name, "cpu=1", Selecting(corev1.LabelHostname, name)) }
 	runGroupCases(t, []groupCase{
-		{name: "15% free in slivers", result: plan.Ordering, add: 1, message: "short by 1 of slot ci", cluster: slivers},
-		{name: "counted whole", result: plan.Holding, hold: "a b", cluster: loaded(general(slotsOf("3", 4)), 0, 0, 0)},
-		{name: "on busy nodes", result: plan.NothingNeeded, cluster: loaded(general(slotsOf("3", 2)), 5, 5, 0)},
-		{name: "a busy node keeps the hold that a slot needs", result: plan.Holding, hold: "a", cluster: loaded(general(slotsOf("3", 1)), 5, 8).change("a", Held)},
-		{name: "or that its pods need", result: plan.Holding, hold: "a",
+		{name: "15% free in slivers", result: verdict.Ordering, add: 1, message: "short by 1 of slot ci", cluster: slivers},
+		{name: "counted whole", result: verdict.Holding, hold: "a b", cluster: loaded(general(slotsOf("3", 4)), 0, 0, 0)},
+		{name: "on busy nodes", result: verdict.NothingNeeded, cluster: loaded(general(slotsOf("3", 2)), 5, 5, 0)},
+		{name: "a busy node keeps the hold that a slot needs", result: verdict.Holding, hold: "a", cluster: loaded(general(slotsOf("3", 1)), 5, 8).change("a", Held)},
+		{name: "or that its pods need", result: verdict.Holding, hold: "a",
 			cluster: loaded(general(slotsOf("1", 1)), 0, 5, 5, 5).change("a", Held).with(Pod("a", "cpu=5"))},
-		{name: "and loses one that nothing needs", result: plan.NothingNeeded, cluster: loaded(general(slotsOf("1", 1)), 5, 5, 5).change("a", Held)},
-		{name: "moved pods go to the emptiest node", result: plan.Holding, hold: "b c", cluster: loaded(general(slotsOf("8", 1)), 5, 1, 0, 0)},
-		{name: "a pod with no other place keeps its node", result: plan.Holding, hold: "b", cluster: loaded(general(slotsOf("1", 1)), 5, 0).with(pinned("b"))},
-		{name: "on a leaving node it is a shortfall", result: plan.Short, message: "room for 1 pod that must move",
+		{name: "and loses one that nothing needs", result: verdict.NothingNeeded, cluster: loaded(general(slotsOf("1", 1)), 5, 5, 5).change("a", Held)},
+		{name: "moved pods go to the emptiest node", result: verdict.Holding, hold: "b c", cluster: loaded(general(slotsOf("8", 1)), 5, 1, 0, 0)},
+		{name: "a pod with no other place keeps its node", result: verdict.Holding, hold: "b", cluster: loaded(general(slotsOf("1", 1)), 5, 0).with(pinned("b"))},
+		{name: "on a leaving node it is a shortfall", result: verdict.Short, message: "room for 1 pod that must move",
 			cluster: loaded(general(slotsOf("1", 1)), 5, 0).change("b", Cordoned).with(pinned("b"))},
-		{name: "slots add up", result: plan.Holding, hold: "a b",
+		{name: "slots add up", result: verdict.Holding, hold: "a b",
 			cluster: loaded(general("slots: [{name: x, requests: {cpu: 5}, replicas: 1}, {name: z, requests: {cpu: 4}, replicas: 1}]"), 0, 0, 0)},
-		{name: "slots and the ratio overlap", result: plan.Holding, hold: "b", cluster: loaded(general("scaleDownBufferRatio: 0.5, "+slotsOf("8", 1)), 8, 0, 0)},
-		{name: "and both must be met", result: plan.Holding, hold: "b c", cluster: loaded(general("scaleDownBufferRatio: 0.6, "+slotsOf("8", 1)), 8, 0, 0, 0)},
-		{name: "bare requests tolerate the group's taints", result: plan.Holding, hold: "a", cluster: loaded(general(slotsOf("1", 1)), 0).change("a", Taint("team=ci"))},
-		{name: "a template does not", result: plan.OutOfReach, cluster: loaded(refilling(webSlots("replicas: 1")), 0).change("a", Taint("team=ci")).showing("cpu=1")},
-		{name: "one to a node", result: plan.Ordering, hold: "a", add: 2, cluster: loaded(refilling(webSlots("replicas: 3")), 0).showing("cpu=1", Solitary("web"))},
-		{name: "larger than any node", result: plan.OutOfReach, cluster: loaded(refilling(slotsOf("9", 1)), 0)},
-		{name: "a young pod in the slot", result: plan.WaitingForPods, cluster: loaded(refilling(slotsOf("8", 1)), 0).with(Pod("a", "cpu=5", PodAged(time.Second)))},
-		{name: "a resource that is not checked", result: plan.Holding, hold: "a",
+		{name: "slots and the ratio overlap", result: verdict.Holding, hold: "b", cluster: loaded(general("scaleDownBufferRatio: 0.5, "+slotsOf("8", 1)), 8, 0, 0)},
+		{name: "and both must be met", result: verdict.Holding, hold: "b c", cluster: loaded(general("scaleDownBufferRatio: 0.6, "+slotsOf("8", 1)), 8, 0, 0, 0)},
+		{name: "bare requests tolerate the group's taints", result: verdict.Holding, hold: "a", cluster: loaded(general(slotsOf("1", 1)), 0).change("a", Taint("team=ci"))},
+		{name: "a template does not", result: verdict.OutOfReach, cluster: loaded(refilling(webSlots("replicas: 1")), 0).change("a", Taint("team=ci")).showing("cpu=1")},
+		{name: "one to a node", result: verdict.Ordering, hold: "a", add: 2, cluster: loaded(refilling(webSlots("replicas: 3")), 0).showing("cpu=1", Solitary("web"))},
+		{name: "larger than any node", result: verdict.OutOfReach, cluster: loaded(refilling(slotsOf("9", 1)), 0)},
+		{name: "a young pod in the slot", result: verdict.WaitingForPods, cluster: loaded(refilling(slotsOf("8", 1)), 0).with(Pod("a", "cpu=5", PodAged(time.Second)))},
+		{name: "a resource that is not checked", result: verdict.Holding, hold: "a",
 			cluster: loaded(general("ignorePodResources: [example.com/licence], "+webSlots("replicas: 1")), 0).showing("cpu=1 example.com/licence=1")},
-		{name: "the ceiling for slots", result: plan.Fragmented, hold: "a b c", reasons: "NeededForBuffer NeededForBuffer NeededForBuffer OverCeiling OverCeiling",
+		{name: "the ceiling for slots", result: verdict.Fragmented, hold: "a b c", reasons: "NeededForBuffer NeededForBuffer NeededForBuffer OverCeiling OverCeiling",
 			cluster: loaded(refilling(slotsOf("8", 1)), 1, 1, 1, 1, 0)},
-		{name: "maxExtraNodes replaces it", result: plan.Holding, hold: "a b c d e", cluster: loaded(refilling("maxExtraNodes: 4, "+slotsOf("8", 1)), 1, 1, 1, 1, 0)},
+		{name: "maxExtraNodes replaces it", result: verdict.Holding, hold: "a b c d e", cluster: loaded(refilling("maxExtraNodes: 4, "+slotsOf("8", 1)), 1, 1, 1, 1, 0)},
 	})
 }
 
@@ -104,13 +107,13 @@ func TestSlotCounts(t *testing.T) {
 }
 
 func TestReferences(t *testing.T) {
-	failing := plan.Lookup{Err: errors.New("timeout")}
+	failing := targets.Lookup{Err: errors.New("timeout")}
 	t.Run("a change takes effect with no dip", func(t *testing.T) {
 		c := loaded(general(webSlots("replicas: 2")), 0, 0, 0)
 		expect(t, "writes", writes(c.showing("cpu=4").pass(t)), "Hold:a")
 		expect(t, "writes", writes(c.showing("cpu=5").pass(t)), "Hold:b")
 	})
-	for name, lookup := range map[string]plan.Lookup{"cannot be read": failing, "is not found": {}} {
+	for name, lookup := range map[string]targets.Lookup{"cannot be read": failing, "is not found": {}} {
 		t.Run("one that "+name+" keeps its shape", func(t *testing.T) {
 			c := loaded(general(webSlots("percentage: 25")), 0, 0, 0)
 			c.showing("cpu=4").pass(t)
@@ -126,8 +129,8 @@ func TestReferences(t *testing.T) {
 		c := loaded(general(webSlots("replicas: 1")), 0).change("a", Held)
 		p := c.finding(failing).pass(t)
 		expect(t, "writes", writes(p), "")
-		expect(t, "result", p.Groups[0].Result, plan.OutOfReach)
-		expect(t, "writes once it is known to be missing", writes(c.finding(plan.Lookup{}).pass(t)), "Release:a")
+		expect(t, "result", p.Groups[0].Result, verdict.OutOfReach)
+		expect(t, "writes once it is known to be missing", writes(c.finding(targets.Lookup{}).pass(t)), "Release:a")
 	})
 	t.Run("scaling is stored only for a percentage", func(t *testing.T) {
 		next := loaded(general(webSlots("replicas: 1")), 0).showing("cpu=1").pass(t).Next
@@ -136,14 +139,14 @@ func TestReferences(t *testing.T) {
 	t.Run("closed schedules are looked up too", func(t *testing.T) {
 		p := Policy(t, general(`schedules: [{start: "0 0 1 1 *", duration: 1h, `+webSlots("replicas: 1")+"}], "+
 			"slots: [{name: notebook, podTemplateRef: {namespace: hub, name: user}, replicas: 1}]"))
-		expect(t, "references", fmt.Sprint(plan.References(p, nil)), "[Deployment shop/web PodTemplate hub/user]")
+		expect(t, "references", fmt.Sprint(targets.References(p, nil)), "[Deployment shop/web PodTemplate hub/user]")
 	})
 }
 
 func TestAScheduleOpensAndCloses(t *testing.T) {
 	c := loaded(refilling(`nodeSelector: {nodepool: general}, nodeTemplate: {allocatable: {cpu: 8, memory: 32Gi}}, ` +
 		`schedules: [{start: "0 14 * * 1-5", duration: 10h, timeZone: Europe/Berlin, ` + slotsOf("3", 4) + "}]"))
-	expect(t, "at 13:00", c.pass(t).Groups[0].Result, plan.NoTarget)
+	expect(t, "at 13:00", c.pass(t).Groups[0].Result, verdict.NoTarget)
 	c.wait(time.Hour)
 	expect(t, "nodes ordered at 14:00", c.pass(t).Groups[0].AddNodes, 2)
 	c.join("a")
@@ -167,5 +170,5 @@ func TestAPlaceholderIsSteeredByEarlyLabelsOnly(t *testing.T) {
 	c := loaded(refilling(webSlots("replicas: 1")), 8).change("a", Label(corev1.LabelArchStable, "arm64"), Label("driver", "loaded")).showing("cpu=1", selects)
 	pod := c.pass(t).CreatePlaceholders[0]
 	expect(t, "selector", fmt.Sprint(pod.Spec.NodeSelector), "map[kubernetes.io/arch:arm64 nodepool:general]")
-	expect(t, "ordered for", pod.Annotations[plan.OrderedForAnnotation], "slot web")
+	expect(t, "ordered for", pod.Annotations[orders.OrderedForAnnotation], "slot web")
 }

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
@@ -185,7 +186,7 @@ func (w *world) scaleDown() {
 		if m.ready {
 			patience = unneededTime
 		}
-		if m.record.Hold() == inventory.HeldByUs || 2*m.used > nodeSize || !w.canDrain(m) {
+		if m.record.Hold() == autoscaler.HeldByUs || 2*m.used > nodeSize || !w.canDrain(m) {
 			m.unneededSince = time.Time{}
 		} else if m.unneededSince.IsZero() {
 			m.unneededSince = w.in.Time

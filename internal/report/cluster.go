@@ -10,7 +10,7 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 )
 
 // cluster is every request that a Reporter makes.
@@ -20,7 +20,7 @@ type cluster interface {
 	createStatus(ctx context.Context, status *corev1.ConfigMap) (*corev1.ConfigMap, error)
 	updateStatus(ctx context.Context, status *corev1.ConfigMap) (*corev1.ConfigMap, error)
 	createEvent(ctx context.Context, event *corev1.Event) error
-	patchBufferStatus(ctx context.Context, name types.NamespacedName, status plan.BufferStatus) error
+	patchBufferStatus(ctx context.Context, name types.NamespacedName, status targets.BufferStatus) error
 }
 
 // apiServer is a real cluster.
@@ -48,6 +48,6 @@ func (s apiServer) createEvent(ctx context.Context, event *corev1.Event) error {
 	return err
 }
 
-func (s apiServer) patchBufferStatus(ctx context.Context, name types.NamespacedName, status plan.BufferStatus) error {
+func (s apiServer) patchBufferStatus(ctx context.Context, name types.NamespacedName, status targets.BufferStatus) error {
 	return capacitybuffer.PatchStatus(ctx, s.client, name, status)
 }

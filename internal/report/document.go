@@ -11,25 +11,31 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
+	"github.com/bufferkeeper/buffer-keeper/internal/words"
 )
 
 // Document is a plan for people and programs. Its JSON is public: add fields, never change them.
 // Amounts are in cores, bytes or pieces.
 type Document struct {
-	Time     time.Time      `json:"time"`
-	Paused   bool           `json:"paused"`
-	Groups   []Group        `json:"groups"`
-	Nodes    []Node         `json:"nodes,omitempty"`
-	Buffers  []Buffer       `json:"capacityBuffers,omitempty"`
-	Warnings []plan.Warning `json:"warnings"`
+	Time     time.Time         `json:"time"`
+	Paused   bool              `json:"paused"`
+	Groups   []Group           `json:"groups"`
+	Nodes    []Node            `json:"nodes,omitempty"`
+	Buffers  []Buffer          `json:"capacityBuffers,omitempty"`
+	Warnings []warning.Warning `json:"warnings"`
 }
 
 // Group is one node group.
 type Group struct {
-	Name    string      `json:"name"`
-	Result  plan.Result `json:"result"`
-	Message string      `json:"message,omitempty"`
-	Short   bool        `json:"short"`
+	Name    string         `json:"name"`
+	Result  verdict.Result `json:"result"`
+	Message string         `json:"message,omitempty"`
+	Short   bool           `json:"short"`
 
 	Nodes        map[inventory.State]int `json:"nodes"`
 	Kept         int                     `json:"kept"`
@@ -39,7 +45,7 @@ type Group struct {
 	Placeholders int                     `json:"placeholders"`
 
 	Resources  []Resource                      `json:"resources"`
-	Slots      []plan.SlotCount                `json:"slots,omitempty"`
+	Slots      []account.SlotCount             `json:"slots,omitempty"`
 	LargestPod map[corev1.ResourceName]float64 `json:"largestPod"`
 
 	ExtraNodes       int            `json:"extraNodes"`
@@ -68,38 +74,38 @@ type Node struct {
 	Kept        bool            `json:"kept"`
 	Held        bool            `json:"held"`
 	Action      plan.Action     `json:"action,omitempty"`
-	Reason      plan.Reason     `json:"reason"`
+	Reason      keep.Reason     `json:"reason"`
 }
 
 // Buffer is one CapacityBuffer.
 type Buffer struct {
-	Namespace string            `json:"namespace"`
-	Name      string            `json:"name"`
-	Group     string            `json:"group,omitempty"`
-	Wanted    int64             `json:"wanted"`
-	Reason    plan.BufferReason `json:"reason"`
-	Message   string            `json:"message"`
+	Namespace string               `json:"namespace"`
+	Name      string               `json:"name"`
+	Group     string               `json:"group,omitempty"`
+	Wanted    int64                `json:"wanted"`
+	Reason    targets.BufferReason `json:"reason"`
+	Message   string               `json:"message"`
 }
 
 // Summarize returns a plan without what grows with the number of nodes. Of warnings that say the same, the first counts.
-func Summarize(p *plan.Plan, more []plan.Warning) *Document {
-	doc := &Document{Time: p.Time.Truncate(time.Second), Paused: p.Paused, Groups: []Group{}, Warnings: []plan.Warning{}}
+func Summarize(p *plan.Plan, more []warning.Warning) *Document {
+	doc := &Document{Time: p.Time.Truncate(time.Second), Paused: p.Paused, Groups: []Group{}, Warnings: []warning.Warning{}}
 	for i := range p.Groups {
 		doc.Groups = append(doc.Groups, newGroup(&p.Groups[i]))
 	}
 	for _, b := range p.Buffers {
 		doc.Buffers = append(doc.Buffers, Buffer{b.Namespace, b.Name, b.Group, b.Wanted, b.Reason, b.Message})
 	}
-	for _, warning := range slices.Concat(more, p.Warnings) {
-		if !doc.warnsOf(warning) {
-			doc.Warnings = append(doc.Warnings, warning)
+	for _, each := range slices.Concat(more, p.Warnings) {
+		if !doc.warnsOf(each) {
+			doc.Warnings = append(doc.Warnings, each)
 		}
 	}
 	return doc
 }
 
 // Describe returns the whole plan.
-func Describe(p *plan.Plan, more []plan.Warning) *Document {
+func Describe(p *plan.Plan, more []warning.Warning) *Document {
 	doc := Summarize(p, more)
 	for i := range p.Groups {
 		doc.Groups[i].Hold = p.Groups[i].Hold
@@ -125,13 +131,13 @@ func newGroup(g *plan.Group) Group {
 		group.Nodes[state] = g.Nodes[state]
 	}
 	for _, a := range g.Amounts {
-		base := func(amount *big.Int) float64 { return plan.InBaseUnits(a.Resource, amount) }
+		base := func(amount *big.Int) float64 { return words.InBaseUnits(a.Resource, amount) }
 		group.Resources = append(group.Resources, Resource{
 			a.Resource, base(a.FreeNow), base(a.FreeAfter), base(a.Target), base(a.Shortfall), base(a.Buffer), base(a.Stranded), base(a.Removable),
 		})
 	}
 	for name, amount := range g.LargestPod.All() {
-		group.LargestPod[name] = plan.InBaseUnits(name, big.NewInt(amount))
+		group.LargestPod[name] = words.InBaseUnits(name, big.NewInt(amount))
 	}
 	if price := g.PricePerNodeHour; price != nil {
 		// To a millionth, so that three nodes at 0.1 cost 0.3.
@@ -140,6 +146,6 @@ func newGroup(g *plan.Group) Group {
 	return group
 }
 
-func (d *Document) warnsOf(w plan.Warning) bool {
-	return slices.ContainsFunc(d.Warnings, func(have plan.Warning) bool { return have.Reason == w.Reason && have.Subject == w.Subject })
+func (d *Document) warnsOf(w warning.Warning) bool {
+	return slices.ContainsFunc(d.Warnings, func(have warning.Warning) bool { return have.Reason == w.Reason && have.Subject == w.Subject })
 }

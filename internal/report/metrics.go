@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
 )
 
 // Metrics is a Prometheus collector. It makes its series from the last plan, so a group that is gone leaves none behind.
@@ -25,7 +25,7 @@ type Metrics struct {
 
 type groupTotals struct {
 	extraSeconds map[string]float64 // By instance type.
-	orders       map[plan.OrderOutcome]float64
+	orders       map[orders.Outcome]float64
 }
 
 // NewMetrics returns those of a keeper that has made no pass.
@@ -70,7 +70,7 @@ func (m *Metrics) observe(pass *Pass, status Status, dryRun bool) {
 	for _, g := range m.groups {
 		totals, known := last[g.Name]
 		if !known {
-			totals = groupTotals{map[string]float64{}, map[plan.OrderOutcome]float64{}}
+			totals = groupTotals{map[string]float64{}, map[orders.Outcome]float64{}}
 		}
 		for instanceType := range g.ExtraNodesByType {
 			totals.extraSeconds[instanceType] += 0 // A counter must be seen at zero for increase() to count its start.

@@ -9,6 +9,9 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 )
 
 // A first pass may hold thousands of nodes, and events share the rate limit with holds.
@@ -29,7 +32,7 @@ type notice struct {
 }
 
 // shortResults are those of a group that misses a target, with no help under way.
-var shortResults = []plan.Result{plan.Short, plan.BackingOff, plan.AtCeiling, plan.Fragmented, plan.OutOfReach}
+var shortResults = []verdict.Result{verdict.Short, verdict.BackingOff, verdict.AtCeiling, verdict.Fragmented, verdict.OutOfReach}
 
 // writeNews tells what a pass wrote.
 func writeNews(pass *Pass) (news []notice) {
@@ -52,7 +55,7 @@ func writeNews(pass *Pass) (news []notice) {
 		news = append(news, notice{
 			reason:  "Order" + string(order.Outcome),
 			message: fmt.Sprintf("Order of group %s: %s", order.Group, order.Outcome),
-			warning: !slices.Contains([]plan.OrderOutcome{plan.Placed, plan.Succeeded, plan.NotNeeded}, order.Outcome),
+			warning: !slices.Contains([]orders.Outcome{orders.Placed, orders.Succeeded, orders.NotNeeded}, order.Outcome),
 		})
 	}
 	for _, name := range pass.Outcome.Deleted {
@@ -79,13 +82,13 @@ func statusNews(before, now Status) (news []notice) {
 		return news // Its plan is an old one.
 	}
 	last, doc := cmp.Or(before.Plan, &Document{}), now.Plan
-	for _, warning := range doc.Warnings {
+	for _, w := range doc.Warnings {
 		// A second bad edit of the policy deserves its own answer.
-		if !last.warnsOf(warning) || warning.Reason == PolicyRejected && !slices.Contains(last.Warnings, warning) {
-			add(string(warning.Reason), warning.Subject, warning.Message, true, false)
+		if !last.warnsOf(w) || w.Reason == PolicyRejected && !slices.Contains(last.Warnings, w) {
+			add(string(w.Reason), w.Subject, w.Message, true, false)
 		}
 	}
-	lastResults := map[string]plan.Result{}
+	lastResults := map[string]verdict.Result{}
 	for _, g := range last.Groups {
 		lastResults[g.Name] = g.Result
 	}
@@ -104,7 +107,7 @@ func statusNews(before, now Status) (news []notice) {
 }
 
 // bufferNews tells of the CapacityBuffers whose reason has changed.
-func bufferNews(changed []plan.BufferOutcome) (news []notice) {
+func bufferNews(changed []targets.Assignment) (news []notice) {
 	for _, buffer := range changed {
 		news = append(news, notice{
 			about: corev1.ObjectReference{

@@ -8,6 +8,9 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/apply"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 )
 
 // reasons marks the notices that become events with a star.
@@ -24,30 +27,30 @@ func reasons(news []notice) string {
 }
 
 func TestOnlyChangesAreNews(t *testing.T) {
-	passed := func(result plan.Result, warnings ...plan.Warning) Status {
+	passed := func(result verdict.Result, warnings ...warning.Warning) Status {
 		return Status{Result: Succeeded, Plan: &Document{Groups: []Group{{Name: "web", Result: result}}, Warnings: warnings}}
 	}
 	failed := func(cause string, last Status) Status {
 		return Status{Result: ReadFailed, Error: cause, Plan: last.Plan}
 	}
-	typo := plan.Warning{Reason: plan.EmptyGroup, Subject: "wbe", Message: "one"}
-	reworded := plan.Warning{Reason: plan.EmptyGroup, Subject: "wbe", Message: "two"}
-	rejected := func(message string) plan.Warning { return plan.Warning{Reason: PolicyRejected, Message: message} }
+	typo := warning.Warning{Reason: warning.EmptyGroup, Subject: "wbe", Message: "one"}
+	reworded := warning.Warning{Reason: warning.EmptyGroup, Subject: "wbe", Message: "two"}
+	rejected := func(message string) warning.Warning { return warning.Warning{Reason: PolicyRejected, Message: message} }
 
 	for _, tc := range []struct {
 		name        string
 		before, now Status
 		want        string
 	}{
-		{"the first pass", Status{}, passed(plan.Short, typo), "Succeeded EmptyGroup* Short*"},
-		{"the same again", passed(plan.Short, typo), passed(plan.Short, typo), ""},
-		{"trouble ends", passed(plan.Short), passed(plan.Holding), "Holding"},
-		{"a warning is reworded", passed(plan.Holding, typo), passed(plan.Holding, reworded), ""},
-		{"a second bad edit of the policy", passed(plan.Holding, rejected("one")), passed(plan.Holding, rejected("two")), "PolicyRejected*"},
+		{"the first pass", Status{}, passed(verdict.Short, typo), "Succeeded EmptyGroup* Short*"},
+		{"the same again", passed(verdict.Short, typo), passed(verdict.Short, typo), ""},
+		{"trouble ends", passed(verdict.Short), passed(verdict.Holding), "Holding"},
+		{"a warning is reworded", passed(verdict.Holding, typo), passed(verdict.Holding, reworded), ""},
+		{"a second bad edit of the policy", passed(verdict.Holding, rejected("one")), passed(verdict.Holding, rejected("two")), "PolicyRejected*"},
 		{"a first read fails, with no plan", Status{}, failed("away", Status{}), "ReadFailed*"},
-		{"a first read fails, beside an earlier keeper's plan", Status{}, failed("away", passed(plan.Short, typo)), "ReadFailed*"},
+		{"a first read fails, beside an earlier keeper's plan", Status{}, failed("away", passed(verdict.Short, typo)), "ReadFailed*"},
 		{"it fails for another cause", failed("away", Status{}), failed("slow", Status{}), "ReadFailed"},
-		{"reads work again", failed("away", passed(plan.Short)), passed(plan.Short), "Succeeded"},
+		{"reads work again", failed("away", passed(verdict.Short)), passed(verdict.Short), "Succeeded"},
 	} {
 		if got := reasons(statusNews(tc.before, tc.now)); got != tc.want {
 			t.Errorf("%s: got %q, want %q", tc.name, got, tc.want)
@@ -60,7 +63,7 @@ func TestEveryHoldIsLoggedAndOnlyTheFirstBecomeEvents(t *testing.T) {
 	for i := range 250 {
 		outcome.Nodes = append(outcome.Nodes, plan.Node{Node: &inventory.Node{Name: fmt.Sprint(i)}, Action: plan.Hold})
 	}
-	outcome.Orders = []plan.OrderEvent{{Group: "web", Outcome: plan.TimedOut}}
+	outcome.Orders = []orders.Event{{Group: "web", Outcome: orders.TimedOut}}
 	want := strings.Repeat("BufferHeld* ", 100) + strings.Repeat("BufferHeld ", 150) + "OrderTimedOut*"
 	if got := reasons(writeNews(&Pass{Outcome: outcome})); got != want {
 		t.Fatalf("got %s", got)

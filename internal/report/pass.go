@@ -10,6 +10,7 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/apply"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 )
 
@@ -29,7 +30,7 @@ const (
 var passResults = []PassResult{Succeeded, Paused, Incomplete, ReadFailed, WriteFailed}
 
 // PolicyRejected is the warning while the last good policy stands in for the file.
-const PolicyRejected plan.WarningReason = "PolicyRejected"
+const PolicyRejected warning.Reason = "PolicyRejected"
 
 const errorsShown = 3
 
@@ -91,7 +92,7 @@ func (p *Pass) status(now time.Time, interval time.Duration, last *Document) Sta
 func (p *Pass) summarize() *Document {
 	warnings := slices.Concat(p.View.Warnings, p.Outcome.Warnings)
 	if p.PolicyErr != nil {
-		warnings = append(warnings, plan.Warning{Reason: PolicyRejected, Message: fmt.Sprintf("the last good policy stays in use: %v", p.PolicyErr)})
+		warnings = append(warnings, warning.Warning{Reason: PolicyRejected, Message: fmt.Sprintf("the last good policy stays in use: %v", p.PolicyErr)})
 	}
 	return Summarize(p.Plan, warnings)
 }

@@ -16,6 +16,8 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 )
 
@@ -62,7 +64,7 @@ func (s *script) createEvent(_ context.Context, event *corev1.Event) error {
 	return s.request(event.Reason + " on " + event.InvolvedObject.Kind)
 }
 
-func (s *script) patchBufferStatus(_ context.Context, name types.NamespacedName, _ plan.BufferStatus) error {
+func (s *script) patchBufferStatus(_ context.Context, name types.NamespacedName, _ targets.BufferStatus) error {
 	return s.request("patch " + name.Name)
 }
 
@@ -111,7 +113,7 @@ func (s *scene) wantLogged(text string, times int) {
 	}
 }
 
-func passWith(result plan.Result, held ...string) *Pass {
+func passWith(result verdict.Result, held ...string) *Pass {
 	group := plan.Group{Name: "web"}
 	group.Result = result
 	pass := &Pass{View: &snapshot.View{}, Plan: &plan.Plan{Groups: []plan.Group{group}}}
@@ -123,12 +125,12 @@ func passWith(result plan.Result, held ...string) *Pass {
 
 func TestTheStatusIsWrittenOnAChangeAndOnceAMinute(t *testing.T) {
 	s := newScene(t, false)
-	s.report(passWith(plan.Holding, "a"), "get, create, BufferHeld on Node")
+	s.report(passWith(verdict.Holding, "a"), "get, create, BufferHeld on Node")
 	s.clock = s.clock.Add(59 * time.Second)
-	s.report(passWith(plan.Holding), "")
+	s.report(passWith(verdict.Holding), "")
 	s.clock = s.clock.Add(time.Second)
-	s.report(passWith(plan.Holding), "update")
-	s.report(passWith(plan.NothingNeeded), "update")
+	s.report(passWith(verdict.Holding), "update")
+	s.report(passWith(verdict.NothingNeeded), "update")
 	if s.reporter.Stopped(t.Context()); !s.stored().Stopped {
 		t.Error("the status does not say that the keeper has stopped")
 	}
@@ -136,23 +138,23 @@ func TestTheStatusIsWrittenOnAChangeAndOnceAMinute(t *testing.T) {
 
 func TestATroubleThatComesBackRaisesOneEvent(t *testing.T) {
 	s := newScene(t, false)
-	s.report(passWith(plan.Short), "get, create, Short on ConfigMap")
-	s.report(passWith(plan.Holding), "update")
-	s.report(passWith(plan.Short), "update")
+	s.report(passWith(verdict.Short), "get, create, Short on ConfigMap")
+	s.report(passWith(verdict.Holding), "update")
+	s.report(passWith(verdict.Short), "update")
 	s.wantLogged("Group web: Short", 2)
 }
 
 func TestANewProcessLogsWhatIsOldToTheClusterAndRaisesNoEvent(t *testing.T) {
 	s := newScene(t, false)
-	s.report(passWith(plan.Short), "get, create, Short on ConfigMap")
+	s.report(passWith(verdict.Short), "get, create, Short on ConfigMap")
 	s.restart(false)
-	s.report(passWith(plan.Short), "get")
+	s.report(passWith(verdict.Short), "get")
 	s.wantLogged("Group web: Short", 2)
 }
 
 func TestAFailedReadKeepsTheLastPlan(t *testing.T) {
 	s := newScene(t, false)
-	s.report(passWith(plan.Holding), "get, create")
+	s.report(passWith(verdict.Holding), "get, create")
 	s.report(&Pass{ReadErr: errors.New("no pods")}, "update, ReadFailed on ConfigMap")
 	if status := s.stored(); status.Result != ReadFailed || status.Error != "no pods" || len(status.Plan.Groups) != 1 {
 		t.Errorf("got %+v", status)
@@ -161,20 +163,20 @@ func TestAFailedReadKeepsTheLastPlan(t *testing.T) {
 
 func TestAFailedStatusWriteIsTriedAgain(t *testing.T) {
 	s := newScene(t, false)
-	s.report(passWith(plan.Holding), "get, create")
+	s.report(passWith(verdict.Holding), "get, create")
 	s.failOnce = map[string]error{"update": apierrors.NewConflict(corev1.Resource("configmaps"), statusName, errors.New("changed"))}
-	s.report(passWith(plan.NothingNeeded), "update, get, update")
+	s.report(passWith(verdict.NothingNeeded), "update, get, update")
 	for range 2 {
 		s.failOnce = map[string]error{"update": errors.New("etcd is away")}
-		s.report(passWith(plan.Holding), "update")
+		s.report(passWith(verdict.Holding), "update")
 	}
 	s.wantLogged("etcd is away", 1)
-	s.report(passWith(plan.Holding), "update")
+	s.report(passWith(verdict.Holding), "update")
 }
 
 func TestBuffersGetTheirStatusOnlyFromAWholeView(t *testing.T) {
-	s, pass := newScene(t, false), passWith(plan.Holding)
-	pass.Plan.Buffers = []plan.BufferOutcome{{Reason: plan.RoomIsFree}}
+	s, pass := newScene(t, false), passWith(verdict.Holding)
+	pass.Plan.Buffers = []targets.Assignment{{Reason: targets.RoomIsFree}}
 	pass.Plan.Buffers[0].Name = "peak"
 	s.report(pass, "get, create, patch peak, RoomIsFree on CapacityBuffer")
 	pass.View.Gaps = []error{errors.New("no state")}
@@ -184,13 +186,13 @@ func TestBuffersGetTheirStatusOnlyFromAWholeView(t *testing.T) {
 func TestADryRunSendsNothingAndLogsARepeatedWriteOnce(t *testing.T) {
 	s := newScene(t, true)
 	for range 2 {
-		s.report(passWith(plan.Short, "a"), "")
+		s.report(passWith(verdict.Short, "a"), "")
 	}
 	s.wantLogged("Dry run: Holding node a", 1)
 }
 
 func TestAnInterruptedPassLogsItsWrites(t *testing.T) {
-	s, pass := newScene(t, false), passWith(plan.Holding, "a")
+	s, pass := newScene(t, false), passWith(verdict.Holding, "a")
 	pass.Outcome.Created, pass.Outcome.Errors = []string{"placeholder-1"}, []error{errors.New("cannot patch node b")}
 	if s.reporter.Interrupted(pass); len(s.requests) > 0 {
 		t.Errorf("sent %v", s.requests)

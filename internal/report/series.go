@@ -3,7 +3,8 @@ package report
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 )
 
 const metricPrefix = "buffer_keeper_"
@@ -64,11 +65,11 @@ func (s series) group(g Group, totals groupTotals) {
 	for instanceType, seconds := range totals.extraSeconds {
 		s.counter(extraSecondsMetric, seconds, g.Name, instanceType)
 	}
-	for _, outcome := range plan.OrderOutcomes {
+	for _, outcome := range orders.Outcomes {
 		s.counter(ordersMetric, totals.orders[outcome], g.Name, string(outcome))
 	}
 	s.flag(shortMetric, g.Short, g.Name)
-	for _, result := range plan.Results {
+	for _, result := range verdict.Results {
 		s.flag(resultMetric, g.Result == result, g.Name, string(result))
 	}
 }

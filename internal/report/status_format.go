@@ -13,11 +13,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 )
 
 // StatusTooLarge is the warning in a status whose lists have been shortened.
-const StatusTooLarge plan.WarningReason = "StatusTooLarge"
+const StatusTooLarge warning.Reason = "StatusTooLarge"
 
 const (
 	// maxStatusBytes bounds a status before compression.
@@ -67,7 +67,7 @@ func shortenToFit(status Status, room int, advice string, encode func(Status) ([
 	for limit := longestList; err == nil && len(encoded) > room; limit /= 2 {
 		short := shorten(reflect.ValueOf(status), limit).Interface().(Status)
 		short.Plan = cmp.Or(short.Plan, &Document{})
-		short.Plan.Warnings = slices.Insert(short.Plan.Warnings, 0, plan.Warning{
+		short.Plan.Warnings = slices.Insert(short.Plan.Warnings, 0, warning.Warning{
 			Reason:  StatusTooLarge,
 			Message: fmt.Sprintf("the status is too large for its ConfigMap, so each list here ends after %d entries: buffer-keeper %s", limit, advice),
 		})

@@ -11,16 +11,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 )
 
 func statusOfSize(groups, slots int) Status {
-	status := Status{Result: Succeeded, Plan: &Document{Warnings: []plan.Warning{}}}
+	status := Status{Result: Succeeded, Plan: &Document{Warnings: []warning.Warning{}}}
 	for i := range groups {
-		group := Group{Name: fmt.Sprint("group-", i, "/eu-west-1a"), Result: plan.Holding}
+		group := Group{Name: fmt.Sprint("group-", i, "/eu-west-1a"), Result: verdict.Holding}
 		for j := range slots {
-			group.Slots = append(group.Slots, plan.SlotCount{Name: fmt.Sprint("a-slot-for-the-pods-of-team-", j), Count: account.Count{Wanted: int64(j), Available: int64(i % 7)}})
+			group.Slots = append(group.Slots, account.SlotCount{Name: fmt.Sprint("a-slot-for-the-pods-of-team-", j), Count: account.Count{Wanted: int64(j), Available: int64(i % 7)}})
 		}
 		status.Plan.Groups = append(status.Plan.Groups, group)
 	}
@@ -44,7 +45,7 @@ func storeAndRead(t *testing.T, status Status) (read *Status, plain Status) {
 }
 
 func saysItIsShortened(status *Status) bool {
-	return status.Plan.warnsOf(plan.Warning{Reason: StatusTooLarge})
+	return status.Plan.warnsOf(warning.Warning{Reason: StatusTooLarge})
 }
 
 func TestASmallStatusIsStoredAsItIs(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/words"
 )
 
 const none = "-"
@@ -64,7 +64,7 @@ func amount(resource corev1.ResourceName, inBaseUnits float64) string {
 		inBaseUnits *= 1000
 	}
 	whole, _ := big.NewFloat(math.Round(inBaseUnits)).Int(nil)
-	return plan.Format(resource, whole)
+	return words.Format(resource, whole)
 }
 
 func money(cost *float64) string {

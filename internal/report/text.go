@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -58,9 +58,9 @@ func (d *Document) PrintNodes(w io.Writer) error {
 }
 
 // PrintWarnings writes a line for each.
-func PrintWarnings(w io.Writer, warnings []plan.Warning) {
-	for _, warning := range warnings {
-		fmt.Fprintln(w, "Warning:", Printable(warning.Message))
+func PrintWarnings(w io.Writer, warnings []warning.Warning) {
+	for _, each := range warnings {
+		fmt.Fprintln(w, "Warning:", Printable(each.Message))
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 	"github.com/bufferkeeper/buffer-keeper/internal/state"
 )
 
@@ -27,22 +29,22 @@ type View struct {
 	plan.Snapshot
 	// Stored is the ConfigMap that the state came from, if there is one.
 	Stored   *corev1.ConfigMap
-	Warnings []plan.Warning
+	Warnings []warning.Warning
 	// Confirmed is when the oldest of its parts was known to be current. The state and parts that failed do not count.
 	Confirmed time.Time
 }
 
 // The warnings of a view.
 const (
-	NoPods       plan.WarningReason = "NoPods"
-	UnknownNodes plan.WarningReason = "UnknownNodes"
-	NoBufferAPI  plan.WarningReason = "NoCapacityBufferAPI"
-	WatchRefused plan.WarningReason = "WatchRefused"
+	NoPods       warning.Reason = "NoPods"
+	UnknownNodes warning.Reason = "UnknownNodes"
+	NoBufferAPI  warning.Reason = "NoCapacityBufferAPI"
+	WatchRefused warning.Reason = "WatchRefused"
 )
 
 // Warn adds a warning.
-func (v *View) Warn(reason plan.WarningReason, subject, message string) {
-	v.Warnings = append(v.Warnings, plan.Warning{Reason: reason, Subject: subject, Message: message})
+func (v *View) Warn(reason warning.Reason, subject, message string) {
+	v.Warnings = append(v.Warnings, warning.Warning{Reason: reason, Subject: subject, Message: message})
 }
 
 // Tables are all that a snapshot is made of, but for the objects that slots refer to.
@@ -51,7 +53,7 @@ type Tables struct {
 	Nodes       *Table[*inventory.Node]
 	Pods        *PodTable
 	State       *Table[*corev1.ConfigMap]
-	Buffers     *Table[*plan.Buffer]
+	Buffers     *Table[*targets.Buffer]
 	Limits      *Table[fit.AttachLimits]
 	Claims      *Table[fit.Claim]
 	Volumes     *Table[fit.Volume]
@@ -84,7 +86,7 @@ func onlyState(configMap *corev1.ConfigMap) *corev1.ConfigMap {
 }
 
 // OurBuffers returns the CapacityBuffers that name our strategy.
-func (t *Tables) OurBuffers() (ours []plan.Buffer) {
+func (t *Tables) OurBuffers() (ours []targets.Buffer) {
 	for _, buffer := range t.Buffers.All() {
 		if buffer != nil && t.CapacityBuffers {
 			ours = append(ours, *buffer)

@@ -10,43 +10,43 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 )
 
 // WorkloadTable holds the objects of one kind that slots can refer to.
-type WorkloadTable = Table[*plan.Workload]
+type WorkloadTable = Table[*targets.Workload]
 
 // WorkloadKinds makes a table for each kind that a slot can refer to.
-var WorkloadKinds = map[plan.Kind]func() *WorkloadTable{
-	plan.PodTemplate: func() *WorkloadTable {
-		return newTable(corev1.SchemeGroupVersion.WithResource("podtemplates"), func(t *corev1.PodTemplate) *plan.Workload {
+var WorkloadKinds = map[targets.Kind]func() *WorkloadTable{
+	targets.PodTemplate: func() *WorkloadTable {
+		return newTable(corev1.SchemeGroupVersion.WithResource("podtemplates"), func(t *corev1.PodTemplate) *targets.Workload {
 			return newWorkload(t, &t.Template, new(int32(0)))
 		})
 	},
-	plan.Deployment: func() *WorkloadTable {
-		return newTable(appsv1.SchemeGroupVersion.WithResource("deployments"), func(d *appsv1.Deployment) *plan.Workload {
+	targets.Deployment: func() *WorkloadTable {
+		return newTable(appsv1.SchemeGroupVersion.WithResource("deployments"), func(d *appsv1.Deployment) *targets.Workload {
 			return newWorkload(d, &d.Spec.Template, d.Spec.Replicas)
 		})
 	},
-	plan.ReplicaSet: func() *WorkloadTable {
-		return newTable(appsv1.SchemeGroupVersion.WithResource("replicasets"), func(r *appsv1.ReplicaSet) *plan.Workload {
+	targets.ReplicaSet: func() *WorkloadTable {
+		return newTable(appsv1.SchemeGroupVersion.WithResource("replicasets"), func(r *appsv1.ReplicaSet) *targets.Workload {
 			return newWorkload(r, &r.Spec.Template, r.Spec.Replicas)
 		})
 	},
-	plan.StatefulSet: func() *WorkloadTable {
-		return newTable(appsv1.SchemeGroupVersion.WithResource("statefulsets"), func(s *appsv1.StatefulSet) *plan.Workload {
+	targets.StatefulSet: func() *WorkloadTable {
+		return newTable(appsv1.SchemeGroupVersion.WithResource("statefulsets"), func(s *appsv1.StatefulSet) *targets.Workload {
 			return newWorkload(s, withClaimedVolumes(s), s.Spec.Replicas)
 		})
 	},
-	plan.Job: func() *WorkloadTable {
-		return newTable(batchv1.SchemeGroupVersion.WithResource("jobs"), func(j *batchv1.Job) *plan.Workload {
+	targets.Job: func() *WorkloadTable {
+		return newTable(batchv1.SchemeGroupVersion.WithResource("jobs"), func(j *batchv1.Job) *targets.Workload {
 			return newWorkload(j, &j.Spec.Template, j.Spec.Parallelism)
 		})
 	},
 }
 
-func newWorkload(object metav1.Object, template *corev1.PodTemplateSpec, replicas *int32) *plan.Workload {
-	return &plan.Workload{Template: fit.Trim(template), Replicas: ptr.Deref(replicas, 1), Generation: object.GetGeneration()}
+func newWorkload(object metav1.Object, template *corev1.PodTemplateSpec, replicas *int32) *targets.Workload {
+	return &targets.Workload{Template: fit.Trim(template), Replicas: ptr.Deref(replicas, 1), Generation: object.GetGeneration()}
 }
 
 // withClaimedVolumes shows each claim template as an ephemeral volume: one of its own for every pod.

@@ -13,6 +13,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 )
 
 func digest(values ...any) string {
@@ -76,7 +77,7 @@ func TestALargeStateComesBackWhole(t *testing.T) {
 
 func TestWhatFindsNoRoomIsNamedAndOrdersGoLast(t *testing.T) {
 	state := largeState(200, 100)
-	state.Workloads = map[string]*plan.Workload{"Deployment a/huge": {}}
+	state.Workloads = map[string]*targets.Workload{"Deployment a/huge": {}}
 	state.Workloads["Deployment a/huge"].Template.Name = strings.Repeat("x", 2<<20)
 	encoded, read := storeAndRead(t, state)
 	if len(read.Groups) != 200 || len(read.NodeShapes) < 100 || len(read.NodeShapes) == 200 || len(read.NodeShapes)+len(encoded.LeftOut) != 200+1 {

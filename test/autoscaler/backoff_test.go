@@ -11,7 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
@@ -21,7 +22,7 @@ func TestAFailedOrderBacksOffAndRecovers(t *testing.T) {
 	full := pool{group: "full", allocatable: fourCPUs, maxNodes: 1}
 	mixed := pool{group: "mixed", allocatable: fourCPUs, surpriseLabels: map[string]string{"tier": "spot"}}
 	zonal := pool{group: "zonal", zone: "a", allocatable: fourCPUs, surpriseLabels: map[string]string{corev1.LabelTopologyZone: "b"}}
-	failures := map[string]plan.OrderOutcome{"full": plan.TimedOut, "mixed": plan.WrongGroup, "zonal/a": plan.WrongGroup}
+	failures := map[string]orders.Outcome{"full": orders.TimedOut, "mixed": orders.WrongGroup, "zonal/a": orders.WrongGroup}
 	for _, p := range []pool{full, mixed, zonal} {
 		s.addNodes(p, "cpu=4")
 	}
@@ -38,12 +39,12 @@ groups:
 	s.awaitPlaceholderEvent("max node group size reached")
 	s.SetPolicy(fmt.Sprintf(policy, "1s"))
 	for group := range failures {
-		s.awaitResult(group, plan.BackingOff)
+		s.awaitResult(group, verdict.BackingOff)
 	}
 	s.SetPolicy(fmt.Sprintf(policy, "1h"))
 	s.settle()
 	for group, outcome := range failures {
-		s.want("orders of "+group, s.orders(group, plan.Placed), 1)
+		s.want("orders of "+group, s.orders(group, orders.Placed), 1)
 		s.want(fmt.Sprintf("orders of %s that ended as %s", group, outcome), s.orders(group, outcome), 1)
 	}
 	s.want("placeholders", len(s.Placeholders()), 0)
@@ -54,12 +55,12 @@ groups:
 	full.maxNodes, mixed.surpriseLabels, zonal.surpriseLabels = 2, nil, nil
 	s.startAutoscaler(full, mixed, zonal)
 	for group := range failures {
-		s.awaitResult(group, plan.Holding)
+		s.awaitResult(group, verdict.Holding)
 	}
 	s.settle()
 	for group := range failures {
-		s.want("orders of "+group, s.orders(group, plan.Placed), 2)
-		s.want("orders that succeeded in "+group, s.orders(group, plan.Succeeded), 1)
+		s.want("orders of "+group, s.orders(group, orders.Placed), 2)
+		s.want("orders that succeeded in "+group, s.orders(group, orders.Succeeded), 1)
 	}
 	for _, p := range []pool{full, mixed, zonal} {
 		s.want("nodes bought once mended in "+p.id(), s.autoscaler.bought(p), 1)

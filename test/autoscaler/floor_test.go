@@ -4,7 +4,8 @@ import (
 	"testing"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 )
 
 const quarterWithRefill = "defaults: {scaleDownBufferRatio: 0.25, refill: true, newPodScaleUpDelay: 0s}"
@@ -44,7 +45,7 @@ func TestAfterASpikeTheGroupReturnsToItsFloor(t *testing.T) {
 	s.awaitRunning("spike", 11)
 	s.awaitNodes(web, 6)
 	s.await("placeholders", 0, func() int { return len(s.Placeholders()) })
-	placed := s.orders("web", plan.Placed)
+	placed := s.orders("web", orders.Placed)
 
 	s.Kube("delete", "deployment", "spike")
 	s.awaitNodes(web, 3)
@@ -52,7 +53,7 @@ func TestAfterASpikeTheGroupReturnsToItsFloor(t *testing.T) {
 	s.settle()
 	s.want("nodes", len(s.nodesOf(web)), 3)
 	s.want("nodes bought", s.autoscaler.bought(web), 3)
-	s.want("orders since the peak", s.orders("web", plan.Placed)-placed, 0)
+	s.want("orders since the peak", s.orders("web", orders.Placed)-placed, 0)
 }
 
 func TestTheBufferTakesOverFromPausePods(t *testing.T) {
@@ -64,11 +65,11 @@ func TestTheBufferTakesOverFromPausePods(t *testing.T) {
 	s.awaitRunning("pause", 1)
 	s.startKeeper("ignorePods: {matchLabels: {app: pause}}\n" + quarterWithRefill)
 	s.startAutoscaler(web)
-	s.awaitResult("web", plan.NothingNeeded)
+	s.awaitResult("web", verdict.NothingNeeded)
 
 	s.DeletePods(s.podsOf("pause")[0].Name)
 	s.settle()
 	s.WantHeld("web-01")
-	s.want("orders", s.orders("web", plan.Placed), 0)
+	s.want("orders", s.orders("web", orders.Placed), 0)
 	s.want("nodes bought", s.autoscaler.bought(web), 0)
 }

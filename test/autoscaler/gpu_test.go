@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
@@ -50,7 +51,7 @@ groups:
 		s.await("a first node in "+p.id(), 1, func() int { return min(s.autoscaler.bought(p), 1) })
 	}
 	s.autoscaler.awaitScans(lateScans)
-	s.want("orders that succeeded with no GPU", s.orders("labelled", plan.Succeeded)+s.orders("bare", plan.Succeeded), 0)
+	s.want("orders that succeeded with no GPU", s.orders("labelled", orders.Succeeded)+s.orders("bare", orders.Succeeded), 0)
 	s.showGPUs()
 	s.awaitRunning("pause", 2)
 	s.settle()
@@ -58,7 +59,7 @@ groups:
 	for _, p := range []pool{labelled, bare} {
 		s.want("nodes bought in "+p.id(), s.autoscaler.bought(p), 1)
 		s.want("held nodes in "+p.id(), len(s.holdsIn(p)), 1)
-		s.want("orders that succeeded in "+p.id(), s.orders(p.group, plan.Succeeded), 1)
+		s.want("orders that succeeded in "+p.id(), s.orders(p.group, orders.Succeeded), 1)
 	}
 	s.want("placeholders", len(s.Placeholders()), 0)
 	s.want("nodes bought by a pause pod, with the label", s.autoscaler.bought(pauseLabelled), 1)
@@ -84,7 +85,7 @@ func TestAnAwaitedGPUNodeStaysUntilItsTimeout(t *testing.T) {
 
 	s.awaitGone("alone-00")
 	s.settle()
-	if holds := s.holdsIn(awaited); !maps.Equal(holds, map[string]plan.Reason{"awaited-00": plan.AwaitingGPU}) {
+	if holds := s.holdsIn(awaited); !maps.Equal(holds, map[string]keep.Reason{"awaited-00": keep.AwaitingGPU}) {
 		t.Fatalf("holds: %v, want the awaited node", holds)
 	}
 

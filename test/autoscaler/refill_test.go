@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
@@ -18,11 +19,11 @@ func TestAShortGroupGetsOneNode(t *testing.T) {
 	s.startKeeper(quarterWithRefill)
 	s.startAutoscaler(web)
 
-	s.await("orders that succeeded", 1, func() int { return s.orders("web", plan.Succeeded) })
+	s.await("orders that succeeded", 1, func() int { return s.orders("web", orders.Succeeded) })
 	s.settle()
 	s.want("nodes bought", s.autoscaler.bought(web), 1)
 	s.want("nodes", len(s.nodesOf(web)), 5)
-	s.want("orders", s.orders("web", plan.Placed), 1)
+	s.want("orders", s.orders("web", orders.Placed), 1)
 	s.want("placeholders", len(s.Placeholders()), 0)
 	if held := s.Held(); len(held) != 1 || slices.Contains([]string{"web-00", "web-01", "web-02", "web-03"}, held[0]) {
 		t.Errorf("held: %v, want the new node", held)
@@ -68,13 +69,13 @@ func TestASurgeBuysNothingWithinTheDelay(t *testing.T) {
 	}
 
 	surge()
-	s.awaitResult("web", plan.WaitingForPods)
+	s.awaitResult("web", verdict.WaitingForPods)
 	s.settle()
 	s.Kube("patch", "deployment", "web", "-p", `{"spec": {"minReadySeconds": 0}}`)
 	s.Kube("rollout", "status", "deployment/web", "--timeout="+patience.String())
 	s.awaitRunning("web", 6)
 	s.keeper.AwaitPasses(3)
-	s.want("orders", s.orders("web", plan.Placed), 0)
+	s.want("orders", s.orders("web", orders.Placed), 0)
 	s.want("nodes bought", s.autoscaler.bought(web), 0)
 
 	s.SetPolicy(fmt.Sprintf(policy, "1s"))
@@ -94,13 +95,13 @@ func TestCordoningEveryNodeBuysNothing(t *testing.T) {
 		s.Kube("cordon", node.Name)
 		s.keeper.AwaitMetric(`nodes{group="web",state="leaving"}`, float64(i+1))
 	}
-	s.awaitResult("web", plan.WaitingForNodes)
+	s.awaitResult("web", verdict.WaitingForNodes)
 	s.settle()
-	s.want("orders", s.orders("web", plan.Placed), 0)
+	s.want("orders", s.orders("web", orders.Placed), 0)
 	s.want("nodes bought", s.autoscaler.bought(web), 0)
 
 	s.SetPolicy("defaults: {minFree: {cpu: 3}, refill: true, nodeStartupTimeout: 1s}")
-	s.await("orders for a target that does not shrink with the group", 1, func() int { return s.orders("web", plan.Placed) })
+	s.await("orders for a target that does not shrink with the group", 1, func() int { return s.orders("web", orders.Placed) })
 }
 
 func TestAScheduleTakesAGroupFromZeroAndBack(t *testing.T) {
@@ -156,6 +157,6 @@ metadata: {name: placeholders, namespace: buffer-keeper}
 spec:
   limits:
   - {type: Container, defaultRequest: {cpu: 1m, memory: 8Mi}}`)
-	s.awaitResult("web", plan.Holding)
+	s.awaitResult("web", verdict.Holding)
 	s.want("nodes bought", s.autoscaler.bought(web), 1)
 }

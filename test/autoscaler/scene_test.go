@@ -10,9 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
-	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
+	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 const (
@@ -75,24 +77,24 @@ func (s *scene) nodesOf(p pool) []corev1.Node {
 }
 
 // holdsIn has the reason of each hold in a pool, by node.
-func (s *scene) holdsIn(p pool) map[string]plan.Reason {
+func (s *scene) holdsIn(p pool) map[string]keep.Reason {
 	s.T.Helper()
-	holds := map[string]plan.Reason{}
+	holds := map[string]keep.Reason{}
 	for _, node := range s.nodesOf(p) {
-		if node.Annotations[inventory.ScaleDownDisabledAnnotation] == "true" {
-			holds[node.Name] = plan.Reason(node.Annotations[inventory.HeldAnnotation])
+		if node.Annotations[utilization.ScaleDownDisabledAnnotation] == "true" {
+			holds[node.Name] = keep.Reason(node.Annotations[autoscaler.HeldAnnotation])
 		}
 	}
 	return holds
 }
 
 // orders counts a group's orders that have had an outcome.
-func (s *scene) orders(group string, outcome plan.OrderOutcome) int {
+func (s *scene) orders(group string, outcome orders.Outcome) int {
 	s.T.Helper()
 	return int(s.keeper.Metrics()[fmt.Sprintf("orders_total{group=%q,outcome=%q}", group, outcome)])
 }
 
-func (s *scene) awaitResult(group string, result plan.Result) {
+func (s *scene) awaitResult(group string, result verdict.Result) {
 	s.T.Helper()
 	s.await(fmt.Sprintf("the result %s of group %s", result, group), 1, func() int {
 		return int(s.keeper.Metrics()[fmt.Sprintf("group_result{group=%q,result=%q}", group, result)])

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
@@ -30,7 +30,7 @@ func TestReplicasSpreadOverAPerZoneBuffer(t *testing.T) {
 	s.startAutoscaler(pools...)
 	s.awaitRunning("pause", len(zones))
 	for _, zone := range zones {
-		s.awaitResult("kept/"+zone, plan.Holding)
+		s.awaitResult("kept/"+zone, verdict.Holding)
 	}
 	s.settle()
 	for _, p := range pools {

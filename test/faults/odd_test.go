@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
@@ -31,28 +31,28 @@ func TestOddClusters(t *testing.T) {
 	for name, test := range map[string]struct {
 		change func(scene)
 		held   []string
-		result plan.Result
+		result verdict.Result
 	}{
 		"a node with no status counts at its siblings' size": {func(s scene) {
 			node := newNode("web", "web-09")
 			node.Status = corev1.NodeStatus{}
 			s.AddNode(node)
 			s.keepFree(34, 0)
-		}, []string{"web-02", "web-03", "web-04", "web-09"}, plan.Holding},
+		}, []string{"web-02", "web-03", "web-04", "web-09"}, verdict.Holding},
 		"a node with zero allocatable is not held": {func(s scene) {
 			s.AddNode(sizedNode("web-0", "cpu=0,memory=0,pods=0"))
-		}, []string{"web-02"}, plan.Holding},
+		}, []string{"web-02"}, verdict.Holding},
 		"requests above allocatable need room elsewhere": {func(s scene) {
 			s.load("oversized", "web-00", "cpu=9")
-		}, []string{"web-02", "web-03"}, plan.Holding},
+		}, []string{"web-02", "web-03"}, verdict.Holding},
 		"absurd requests do not wrap around": {func(s scene) {
 			s.load("absurd", "web-00", "cpu=9E,memory=7Ei")
 			s.load("more-absurd", "web-00", "cpu=1e100,memory=1e100")
-		}, []string{"web-02", "web-03", "web-04"}, plan.Short},
+		}, []string{"web-02", "web-03", "web-04"}, verdict.Short},
 		"an absurd node is enough": {func(s scene) {
 			s.AddNode(sizedNode("web-0", "cpu=1e100,memory=1e100"))
 			s.keepFree(1000, 0)
-		}, []string{"web-0"}, plan.Holding},
+		}, []string{"web-0"}, verdict.Holding},
 	} {
 		c.run(name, func(t *testing.T, s scene) {
 			s.web()
@@ -71,11 +71,11 @@ func TestOddClusters(t *testing.T) {
 		s.keepFree(4, 0)
 
 		s.setClock(20 * time.Minute)
-		s.passUntil(pass, "web", plan.Short)
+		s.passUntil(pass, "web", verdict.Short)
 		s.wantWrites("nodes", 0)
 
 		s.setClock(-20 * time.Minute)
-		s.passUntil(pass, "web", plan.Holding)
+		s.passUntil(pass, "web", verdict.Holding)
 		s.WantHeld("web-01")
 	})
 }

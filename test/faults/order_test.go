@@ -11,7 +11,7 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
 	"github.com/bufferkeeper/buffer-keeper/hack/faultproxy"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
 	"github.com/bufferkeeper/buffer-keeper/internal/state"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
@@ -23,7 +23,7 @@ func (s scene) setClock(ahead time.Duration) {
 	s.Proxy.CutWatches()
 }
 
-func (s scene) checkResult(group string, want plan.Result) error {
+func (s scene) checkResult(group string, want verdict.Result) error {
 	for _, g := range s.Status().Plan.Groups {
 		if g.Name == group && g.Result == want {
 			return nil
@@ -32,7 +32,7 @@ func (s scene) checkResult(group string, want plan.Result) error {
 	return fmt.Errorf("group %s is not %s: %+v", group, want, s.Status().Plan.Groups)
 }
 
-func (s scene) passUntil(pass func(), group string, want plan.Result) {
+func (s scene) passUntil(pass func(), group string, want verdict.Result) {
 	s.T.Helper()
 	rig.Eventually(s.T, func() error {
 		pass()
@@ -83,12 +83,12 @@ func lifeOfAnOrder(c cluster) {
 		node := newNode("ci", "ci-01")
 		node.Status.Conditions[0].Status = corev1.ConditionFalse
 		s.AddNode(node)
-		s.passUntil(pass, "ci", plan.WaitingForNodes)
+		s.passUntil(pass, "ci", verdict.WaitingForNodes)
 		s.WantHeld("ci-01", "web-02")
 		s.wantQuietPass(pass)
 
 		s.Kube("patch", "node", "ci-01", "--subresource=status", "-p", `{"status":{"conditions":[{"type":"Ready","status":"True"}]}}`)
-		s.passUntil(pass, "ci", plan.Holding)
+		s.passUntil(pass, "ci", verdict.Holding)
 		s.wantQuietPass(pass)
 		s.WantHeld("ci-01", "web-02")
 		s.wantPlaceholders(0)
@@ -100,12 +100,12 @@ func lifeOfAnOrder(c cluster) {
 		s.webAndCI()
 		now := time.Duration(0)
 		for _, backoff := range []time.Duration{5 * time.Minute, 10 * time.Minute} {
-			s.passUntil(pass, "ci", plan.Ordering)
+			s.passUntil(pass, "ci", verdict.Ordering)
 			s.wantPlaceholders(2)
 
 			now += 16 * time.Minute
 			s.setClock(now)
-			s.passUntil(pass, "ci", plan.BackingOff)
+			s.passUntil(pass, "ci", verdict.BackingOff)
 			s.wantPlaceholders(0)
 			s.wantQuietPass(pass)
 			stored, err := state.Decode(s.storedState())
@@ -117,7 +117,7 @@ func lifeOfAnOrder(c cluster) {
 			now += backoff + time.Minute
 			s.setClock(now)
 		}
-		s.passUntil(pass, "ci", plan.Ordering)
+		s.passUntil(pass, "ci", verdict.Ordering)
 		s.wantQuietPass(pass)
 		s.wantEvents("OrderTimedOut", 2)
 		s.wantEvents("OrderPlaced", 3)
@@ -129,12 +129,12 @@ func lifeOfAnOrder(c cluster) {
 		pass()
 		s.wantPlaceholders(2)
 		s.Admin("pause").OK(t)
-		s.passUntil(pass, "ci", plan.Paused)
+		s.passUntil(pass, "ci", verdict.Paused)
 		s.wantPlaceholders(0)
 		s.WantHeld("web-02")
 		s.wantQuietPass(pass)
 		s.Admin("resume").OK(t)
-		s.passUntil(pass, "ci", plan.Ordering)
+		s.passUntil(pass, "ci", verdict.Ordering)
 		s.wantPlaceholders(2)
 	})
 
@@ -172,7 +172,7 @@ func troubledState(c cluster) {
 			rig.Contains(t, s.Status().Error, test.saying)
 
 			s.Kube("-n", rig.Namespace, "delete", "configmap", state.Name)
-			s.passUntil(pass, "ci", plan.Ordering)
+			s.passUntil(pass, "ci", verdict.Ordering)
 			s.WantHeld("web-02")
 			s.wantPlaceholders(2)
 		})

@@ -8,7 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 // GroupLabel is the provider's key by which AddNodes groups.
@@ -61,7 +63,7 @@ func (r *Rig) Nodes() []corev1.Node {
 func (r *Rig) Held() (names []string) {
 	r.T.Helper()
 	for _, node := range r.Nodes() {
-		if node.Annotations[inventory.ScaleDownDisabledAnnotation] == "true" && node.Annotations[inventory.HeldAnnotation] != "" {
+		if node.Annotations[utilization.ScaleDownDisabledAnnotation] == "true" && node.Annotations[autoscaler.HeldAnnotation] != "" {
 			names = append(names, node.Name)
 		}
 	}

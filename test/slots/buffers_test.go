@@ -14,31 +14,32 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
 	"github.com/bufferkeeper/buffer-keeper/hack/faultproxy"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
 const (
 	buffersOn = "--feature-gates=CapacityBuffers=true"
-	ours      = "provisioningStrategy: " + plan.Strategy + ", "
+	ours      = "provisioningStrategy: " + targets.Strategy + ", "
 )
 
 func bufferManifest(name, spec string) string {
 	return fmt.Sprintf("---\napiVersion: autoscaling.x-k8s.io/v1beta1\nkind: CapacityBuffer\nmetadata: {name: %s}\nspec: {%s}\n", name, spec)
 }
 
-func statusOf(r *rig.Rig, name string) plan.BufferStatus {
+func statusOf(r *rig.Rig, name string) targets.BufferStatus {
 	r.T.Helper()
 	raw, err := r.Client.Discovery().RESTClient().Get().
 		AbsPath("/apis/autoscaling.x-k8s.io/v1beta1/namespaces/default/capacitybuffers", name).DoRaw(r.T.Context())
 	rig.Must(r.T, err)
-	var buffer struct{ Status plan.BufferStatus }
+	var buffer struct{ Status targets.BufferStatus }
 	rig.Must(r.T, json.Unmarshal(raw, &buffer))
 	return buffer.Status
 }
 
 // awaitStatus waits for a status that reads as "REPLICAS READY PROVISIONING REASON".
-func awaitStatus(r *rig.Rig, name, want string) (status plan.BufferStatus) {
+func awaitStatus(r *rig.Rig, name, want string) (status targets.BufferStatus) {
 	r.T.Helper()
 	rig.Eventually(r.T, func() error {
 		status = statusOf(r, name)
@@ -92,7 +93,7 @@ func TestCapacityBuffers(t *testing.T) {
 	r.AddNodes("base", "cpu=1,memory=4Gi", "memory=1Gi", "")
 	r.AddNodes("large", fourCPUs, empty(3)...)
 	r.SetPolicy("groups: [{name: base, minFree: {cpu: 1}}, {name: large, refill: true}]")
-	r.Apply(templateManifest("runner", "3", "") + templateManifest("huge", "64", "") + workloadManifest(plan.Deployment, "web", "500m", 10))
+	r.Apply(templateManifest("runner", "3", "") + templateManifest("huge", "64", "") + workloadManifest(targets.Deployment, "web", "500m", 10))
 	keeper := r.Daemon(buffersOn)
 	const runner = "podTemplateRef: {name: runner}, "
 
@@ -115,7 +116,7 @@ func TestCapacityBuffers(t *testing.T) {
 		})
 		status := awaitStatus(r, "ci", "2 True True RoomIsFree")
 		r.WantHeld("base-00", "large-00", "large-01")
-		if status.ProvisioningStrategy != plan.Strategy || !reflect.DeepEqual(status.PodTemplateRef, &corev1.LocalObjectReference{Name: "runner"}) ||
+		if status.ProvisioningStrategy != targets.Strategy || !reflect.DeepEqual(status.PodTemplateRef, &corev1.LocalObjectReference{Name: "runner"}) ||
 			status.PodTemplateGeneration == nil || status.Conditions[0].ObservedGeneration != 1 {
 			t.Fatalf("the status is %+v", status)
 		}
@@ -146,7 +147,7 @@ func TestCapacityBuffers(t *testing.T) {
 	step(t, r, "a placeholder names the buffer, and the buffer has the events", func(t *testing.T, r *rig.Rig) {
 		r.Apply(bufferManifest("ci", ours+runner+"replicas: 4"))
 		awaitStatus(r, "ci", "4 True True Ordering")
-		if ordered := r.Placeholders(); len(ordered) != 1 || ordered[0].Annotations[plan.OrderedForAnnotation] != "CapacityBuffer default/ci" {
+		if ordered := r.Placeholders(); len(ordered) != 1 || ordered[0].Annotations[orders.OrderedForAnnotation] != "CapacityBuffer default/ci" {
 			t.Fatalf("placeholders: %v", ordered)
 		}
 		r.AddNode(controlplane.Node("large-03", map[string]string{rig.GroupLabel: "large"}, controlplane.Resources(fourCPUs)))

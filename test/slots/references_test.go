@@ -7,19 +7,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
-var kinds = []plan.Kind{plan.PodTemplate, plan.Deployment, plan.StatefulSet, plan.ReplicaSet, plan.Job}
+var kinds = []targets.Kind{targets.PodTemplate, targets.Deployment, targets.StatefulSet, targets.ReplicaSet, targets.Job}
 
-func groupFor(kind plan.Kind) string { return strings.ToLower(string(kind)) }
+func groupFor(kind targets.Kind) string { return strings.ToLower(string(kind)) }
 
 // referringGroup is a policy's entry for the group of a kind, with one slot.
-func referringGroup(kind plan.Kind, name, count string) string {
+func referringGroup(kind targets.Kind, name, count string) string {
 	ref := fmt.Sprintf("scalableRef: {kind: %s, namespace: default, name: %s}", kind, name)
-	if kind == plan.PodTemplate {
+	if kind == targets.PodTemplate {
 		ref = fmt.Sprintf("podTemplateRef: {namespace: default, name: %s}", name)
 	}
 	return fmt.Sprintf("\n- {name: %s, slots: [{name: slot, %s, %s}]}", groupFor(kind), ref, count)
@@ -35,10 +36,10 @@ func TestEveryKindOfReference(t *testing.T) {
 		manifests += workloadManifest(kind, "shape", "3", 9)
 	}
 	r.Apply(manifests)
-	setCount := func(r *rig.Rig, count string) (referred []plan.Kind) {
+	setCount := func(r *rig.Rig, count string) (referred []targets.Kind) {
 		policy := "groups:"
 		for _, kind := range kinds {
-			if kind != plan.PodTemplate || !strings.Contains(count, "percentage") {
+			if kind != targets.PodTemplate || !strings.Contains(count, "percentage") {
 				policy, referred = policy+referringGroup(kind, "shape", count), append(referred, kind)
 			}
 		}
@@ -74,7 +75,7 @@ func TestEveryKindOfReference(t *testing.T) {
 		const at = "--at=2040-01-01T00:00:00Z"
 		live := keeperPlan(r, at)
 		for _, kind := range kinds {
-			if g := groupOf(t, live, groupFor(kind)); !slices.Equal(g.Slots, []plan.SlotCount{{Name: "slot", Count: account.Count{Wanted: 2, Available: 2, Ready: 2}}}) {
+			if g := groupOf(t, live, groupFor(kind)); !slices.Equal(g.Slots, []account.SlotCount{{Name: "slot", Count: account.Count{Wanted: 2, Available: 2, Ready: 2}}}) {
 				t.Errorf("slots of %s: %+v", kind, g.Slots)
 			}
 		}
@@ -90,8 +91,8 @@ func TestEveryKindOfReference(t *testing.T) {
 func TestAReferenceOverTime(t *testing.T) {
 	r := start(t, rig.Options{Components: []string{"slot-references"}})
 	r.AddNodes("deployment", fourCPUs, empty(6)...)
-	r.Apply(workloadManifest(plan.Deployment, "web", "2", 8) + workloadManifest(plan.Deployment, "next", "4", 8))
-	r.SetPolicy("groups:" + referringGroup(plan.Deployment, "web", "percentage: 50"))
+	r.Apply(workloadManifest(targets.Deployment, "web", "2", 8) + workloadManifest(targets.Deployment, "next", "4", 8))
+	r.SetPolicy("groups:" + referringGroup(targets.Deployment, "web", "percentage: 50"))
 	nodes := []string{"deployment-00", "deployment-01", "deployment-02", "deployment-03", "deployment-04"}
 	// A dip would show as a release and a second hold.
 	wantNodeWrites := func(r *rig.Rig, want int) {
@@ -103,7 +104,7 @@ func TestAReferenceOverTime(t *testing.T) {
 	wantWarning := func(r *rig.Rig, parts ...string) {
 		r.T.Helper()
 		warnings := r.Status().Plan.Warnings
-		if len(warnings) != 1 || warnings[0].Reason != plan.UnreadableReference {
+		if len(warnings) != 1 || warnings[0].Reason != warning.UnreadableReference {
 			r.T.Fatalf("warnings: %+v", warnings)
 		}
 		rig.Contains(r.T, warnings[0].Message, parts...)
@@ -112,21 +113,21 @@ func TestAReferenceOverTime(t *testing.T) {
 	step(t, r, "a change takes effect with no dip", func(t *testing.T, r *rig.Rig) {
 		keeper := r.Daemon()
 		r.AwaitHeld(nodes[:2]...)
-		r.Apply(workloadManifest(plan.Deployment, "web", "2", 12))
+		r.Apply(workloadManifest(targets.Deployment, "web", "2", 12))
 		r.AwaitHeld(nodes[:3]...)
-		r.SetPolicy("groups:" + referringGroup(plan.Deployment, "next", "percentage: 50"))
+		r.SetPolicy("groups:" + referringGroup(targets.Deployment, "next", "percentage: 50"))
 		r.AwaitHeld(nodes[:4]...)
-		r.Apply(workloadManifest(plan.Deployment, "next", "3", 10))
+		r.Apply(workloadManifest(targets.Deployment, "next", "3", 10))
 		r.AwaitHeld(nodes[:5]...)
 		wantNodeWrites(r, 5)
-		r.Apply(workloadManifest(plan.Deployment, "next", "1500m", 10))
+		r.Apply(workloadManifest(targets.Deployment, "next", "1500m", 10))
 		r.AwaitHeld(nodes[:3]...)
 
 		r.Kube("delete", "deployment", "next")
 		keeper.AwaitLog("Deployment default/next is not found")
 		keeper.AwaitPasses(2)
 		wantNodeWrites(r, 7)
-		if events := r.Events(string(plan.UnreadableReference)); len(events) != 1 {
+		if events := r.Events(string(warning.UnreadableReference)); len(events) != 1 {
 			t.Fatalf("events: %v", events)
 		}
 	})
@@ -152,7 +153,7 @@ func TestAReferenceOverTime(t *testing.T) {
 			}
 			return nil
 		})
-		r.Apply(workloadManifest(plan.Deployment, "next", "100m", 1))
+		r.Apply(workloadManifest(targets.Deployment, "next", "100m", 1))
 		restoresAnErasedHold(r)
 		wantWarning(r, `cannot list resource "deployments"`, "last known shape")
 	})

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
@@ -21,7 +21,7 @@ func TestSlotsByRequests(t *testing.T) {
 		r.SetPolicy("defaults: {refill: true, newPodScaleUpDelay: 0s, slots: [{name: small, requests: {cpu: 200m}, replicas: 1}]}")
 		for range 2 {
 			r.Pass().OK(t)
-			if ordered := r.Placeholders(); len(ordered) != 1 || ordered[0].Annotations[plan.OrderedForAnnotation] != "slot small" {
+			if ordered := r.Placeholders(); len(ordered) != 1 || ordered[0].Annotations[orders.OrderedForAnnotation] != "slot small" {
 				t.Fatalf("placeholders: %v", ordered)
 			}
 		}

@@ -10,13 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/history"
-	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 // evictionQuery overrides what a pod's owner says of it, where the annotation is exported.
 func (ps *podSet) evictionQuery(s *scanner) query {
 	const metric = "kube_pod_annotations"
-	key := exportedKey("annotation", inventory.SafeToEvictAnnotation)
+	key := exportedKey("annotation", utilization.SafeToEvictAnnotation)
 	return query{
 		metric: metric, expression: s.overTime("max", podLabels+","+string(key), metric, string(key)+`=~"true|false|on-completion"`),
 		sample: ps.each(func(p *pod, sample *model.Sample) { p.evictable = sample.Metric[key] == "true" }),

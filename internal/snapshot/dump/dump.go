@@ -15,7 +15,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
 	"github.com/bufferkeeper/buffer-keeper/internal/decode"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
@@ -42,7 +42,7 @@ var leniently = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmar
 // Files gathers what kubectl has printed, from any number of files. Of an object that comes twice, the last counts.
 type Files struct {
 	tables    *snapshot.Tables
-	workloads map[plan.Kind]*snapshot.WorkloadTable
+	workloads map[targets.Kind]*snapshot.WorkloadTable
 	sinks     map[kind]snapshot.Sink
 	objects   int
 	cut       cutDetector
@@ -51,7 +51,7 @@ type Files struct {
 // New returns an empty dump.
 func New(scope snapshot.Scope) *Files {
 	t := snapshot.NewTables(scope)
-	d := &Files{tables: t, workloads: map[plan.Kind]*snapshot.WorkloadTable{}, sinks: map[kind]snapshot.Sink{
+	d := &Files{tables: t, workloads: map[targets.Kind]*snapshot.WorkloadTable{}, sinks: map[kind]snapshot.Sink{
 		nodeKind: t.Nodes, podKind: t.Pods, "ConfigMap": t.State, capacitybuffer.Kind: t.Buffers,
 		"CSINode": t.Limits, "PersistentVolumeClaim": t.Claims, "PersistentVolume": t.Volumes,
 		"StorageClass": t.Classes, "VolumeAttachment": t.Attachments,
@@ -108,9 +108,9 @@ func (d *Files) View(p *policy.Policy, now time.Time) (*snapshot.View, error) {
 	if len(view.Nodes) == 0 {
 		return nil, errors.New("the dump has no nodes: make it with " + dumpCommand)
 	}
-	view.Time, view.Buffers, view.Workloads = now, d.tables.OurBuffers(), map[plan.Ref]plan.Lookup{}
-	for _, ref := range plan.References(p, view.Buffers) {
-		view.Workloads[ref] = plan.Lookup{Workload: d.workloads[ref.Kind].Get(ref.Namespace, ref.Name)}
+	view.Time, view.Buffers, view.Workloads = now, d.tables.OurBuffers(), map[targets.Ref]targets.Lookup{}
+	for _, ref := range targets.References(p, view.Buffers) {
+		view.Workloads[ref] = targets.Lookup{Workload: d.workloads[ref.Kind].Get(ref.Namespace, ref.Name)}
 	}
 
 	if view.Pods.IsEmpty() {

@@ -17,6 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
@@ -208,7 +210,7 @@ func TestEndlessInputIsRefusedAtALimit(t *testing.T) {
 
 func TestDumpWarnings(t *testing.T) {
 	items := sampleItems()
-	for want, dump := range map[plan.WarningReason]string{snapshot.NoPods: items[0], snapshot.UnknownNodes: items[1] + items[2]} {
+	for want, dump := range map[warning.Reason]string{snapshot.NoPods: items[0], snapshot.UnknownNodes: items[1] + items[2]} {
 		view := value(viewOf(snapshot.Scope{}, policy.Default(), dump))
 		if len(view.Warnings) != 1 || view.Warnings[0].Reason != want {
 			t.Errorf("got %v, want %s", view.Warnings, want)
@@ -229,10 +231,10 @@ func TestDumpGivesStateAndReferences(t *testing.T) {
 	if !view.State.Paused {
 		t.Error("the pause switch is not read")
 	}
-	if web := view.Workloads[plan.Ref{Kind: plan.Deployment, Namespace: "shop", Name: "web"}].Workload; web == nil || web.Replicas != 10 {
+	if web := view.Workloads[targets.Ref{Kind: targets.Deployment, Namespace: "shop", Name: "web"}].Workload; web == nil || web.Replicas != 10 {
 		t.Errorf("the Deployment is %+v", web)
 	}
-	if job := view.Workloads[plan.Ref{Kind: plan.Job, Namespace: "shop", Name: "web"}]; job != (plan.Lookup{}) {
+	if job := view.Workloads[targets.Ref{Kind: targets.Job, Namespace: "shop", Name: "web"}]; job != (targets.Lookup{}) {
 		t.Errorf("the missing Job is %+v", job)
 	}
 }

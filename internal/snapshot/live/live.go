@@ -12,7 +12,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/internal/state"
 	"github.com/bufferkeeper/buffer-keeper/policy"
@@ -91,7 +91,7 @@ func (c *Cluster) Read(ctx context.Context, p *policy.Policy, fresh Freshness) (
 	if c.tables.CapacityBuffers {
 		c.readBuffers(ctx, view, fresh.ClusterSince)
 	}
-	view.Workloads = c.references.lookUp(ctx, plan.References(p, view.Buffers), fresh.ClusterSince)
+	view.Workloads = c.references.lookUp(ctx, targets.References(p, view.Buffers), fresh.ClusterSince)
 
 	// The state comes last, so that as little time as can be lies between the pause switch and a write.
 	if err := c.state.sync(ctx, fresh.StateSince); err != nil {

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 )
 
@@ -20,11 +20,11 @@ import (
 const maxByName = 10
 
 // selection is what one list and watch cover: a kind in the cluster, a kind in a namespace, or one object.
-type selection plan.Ref
+type selection targets.Ref
 
 // split sorts refs into the next narrower selections.
-func (s selection) split(refs []plan.Ref) map[selection][]plan.Ref {
-	parts := map[selection][]plan.Ref{}
+func (s selection) split(refs []targets.Ref) map[selection][]targets.Ref {
+	parts := map[selection][]targets.Ref{}
 	for _, ref := range refs {
 		part := selection(ref)
 		switch {
@@ -47,8 +47,8 @@ type references struct {
 // workloads mirrors a selection, and keeps only the wanted objects of it.
 type workloads struct {
 	*snapshot.WorkloadTable
-	kind   plan.Kind
-	wanted sets.Set[plan.Ref]
+	kind   targets.Kind
+	wanted sets.Set[targets.Ref]
 	mirror *mirror
 	used   bool
 
@@ -59,7 +59,7 @@ type workloads struct {
 
 // Put skips an object that no slot refers to.
 func (w *workloads) Put(object metav1.Object) {
-	if w.wanted.Has(plan.Ref{Kind: w.kind, Namespace: object.GetNamespace(), Name: object.GetName()}) {
+	if w.wanted.Has(targets.Ref{Kind: w.kind, Namespace: object.GetNamespace(), Name: object.GetName()}) {
 		w.WorkloadTable.Put(object)
 	}
 }
@@ -77,8 +77,8 @@ func (w *workloads) sync(ctx context.Context, notBefore time.Time) error {
 }
 
 // lookUp reads the objects, no older than notBefore, and stops following all others.
-func (r *references) lookUp(ctx context.Context, refs []plan.Ref, notBefore time.Time) map[plan.Ref]plan.Lookup {
-	lookups := make(map[plan.Ref]plan.Lookup, len(refs))
+func (r *references) lookUp(ctx context.Context, refs []targets.Ref, notBefore time.Time) map[targets.Ref]targets.Lookup {
+	lookups := make(map[targets.Ref]targets.Lookup, len(refs))
 	for kind, refs := range (selection{}).split(refs) {
 		r.read(ctx, kind, refs, notBefore, lookups)
 	}
@@ -93,14 +93,14 @@ func (r *references) lookUp(ctx context.Context, refs []plan.Ref, notBefore time
 }
 
 // read adds refs to lookups. It lists the selection whole if that saves requests and is allowed, and else part by part.
-func (r *references) read(ctx context.Context, s selection, refs []plan.Ref, notBefore time.Time, lookups map[plan.Ref]plan.Lookup) {
+func (r *references) read(ctx context.Context, s selection, refs []targets.Ref, notBefore time.Time, lookups map[targets.Ref]targets.Lookup) {
 	parts, isOne := s.split(refs), s.Name != ""
 	if isOne || len(refs) > maxByName && len(parts) > 1 {
 		w := r.follow(s, refs)
 		if err := w.sync(ctx, notBefore); isOne || !apierrors.IsForbidden(err) {
 			for _, ref := range refs {
-				if lookups[ref] = (plan.Lookup{Err: err}); err == nil {
-					lookups[ref] = plan.Lookup{Workload: w.Get(ref.Namespace, ref.Name)}
+				if lookups[ref] = (targets.Lookup{Err: err}); err == nil {
+					lookups[ref] = targets.Lookup{Workload: w.Get(ref.Namespace, ref.Name)}
 				}
 			}
 			return
@@ -112,7 +112,7 @@ func (r *references) read(ctx context.Context, s selection, refs []plan.Ref, not
 }
 
 // follow returns the mirror of a selection. It starts anew if a ref is new, as that object was not kept.
-func (r *references) follow(s selection, refs []plan.Ref) *workloads {
+func (r *references) follow(s selection, refs []targets.Ref) *workloads {
 	w := r.followed[s]
 	if w == nil || !w.wanted.HasAll(refs...) {
 		if w != nil {
@@ -128,7 +128,7 @@ func (r *references) follow(s selection, refs []plan.Ref) *workloads {
 
 // mirrors returns those in use, in a fixed order.
 func (r *references) mirrors() (mirrors []*mirror) {
-	byName := func(a, b selection) int { return strings.Compare(plan.Ref(a).String(), plan.Ref(b).String()) }
+	byName := func(a, b selection) int { return strings.Compare(targets.Ref(a).String(), targets.Ref(b).String()) }
 	for _, s := range slices.SortedFunc(maps.Keys(r.followed), byName) {
 		mirrors = append(mirrors, r.followed[s].mirror)
 	}
