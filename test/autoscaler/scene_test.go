@@ -82,7 +82,7 @@ func (s *scene) holdsIn(p pool) map[string]keep.Reason {
 	holds := map[string]keep.Reason{}
 	for _, node := range s.nodesOf(p) {
 		if node.Annotations[utilization.ScaleDownDisabledAnnotation] == "true" {
-			holds[node.Name] = keep.Reason(node.Annotations[autoscaler.HeldAnnotation])
+			holds[node.Name] = keep.Reason(node.Annotations[utilization.HeldAnnotation])
 		}
 	}
 	return holds
