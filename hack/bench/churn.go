@@ -11,12 +11,20 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/hack/scrape"
 )
 
-const (
-	changesPerSecond = 50
-	// shippedInterval is that of the manifests.
-	shippedInterval, churnPasses = 15 * time.Second, 4
-	// At this interval, 100 pods change between two passes.
-	warmInterval, warmPasses = 100 * time.Second / changesPerSecond, 30
+// pace is how pods change: so many at once, so often, for so long.
+type pace struct {
+	changes     int
+	every, span time.Duration
+}
+
+// shippedInterval is that of the manifests.
+const shippedInterval = 15 * time.Second
+
+var (
+	// steadily costs most for each change, as each wakes the process.
+	steadily = pace{1, time.Second / 50, 4 * shippedInterval}
+	// betweenPasses has the interval of the passes that it is for.
+	betweenPasses = pace{100, 2 * time.Second, time.Minute}
 )
 
 // nextChange takes turns: the oldest pod of a workload goes, a new one comes, and a third reports that it runs.
@@ -34,23 +42,24 @@ func (c *cluster) nextChange() operation {
 	}
 }
 
-// changePods makes changes one at a time, and returns how many. It catches up after a delay.
-func (c *cluster) changePods(ctx context.Context, span time.Duration) (made int, err error) {
-	for began := time.Now(); err == nil && time.Since(began) < span; made++ {
-		time.Sleep(time.Until(began.Add(time.Duration(made) * time.Second / changesPerSecond)))
-		err = c.etcd.commit(ctx, c.nextChange())
+// changePods returns how many changes it has made. It catches up after a delay.
+func (c *cluster) changePods(ctx context.Context, p pace) (made int, err error) {
+	for began := time.Now(); err == nil && time.Since(began) < p.span; {
+		err = c.etcd.commitAll(ctx, p.changes, func(int) operation { return c.nextChange() })
+		made += p.changes
+		time.Sleep(time.Until(began.Add(time.Duration(made/p.changes) * p.every)))
 	}
 	return made, err
 }
 
 // whilePodsChange returns what each of two programs used in the same span.
-func (c *cluster) whilePodsChange(ctx context.Context, span time.Duration, a, b *process) (ofA, ofB usage, changes int, err error) {
+func (c *cluster) whilePodsChange(ctx context.Context, p pace, a, b *process) (ofA, ofB usage, changes int, err error) {
 	beforeA, errA := a.usage()
 	beforeB, errB := b.usage()
 	if err := errors.Join(errA, errB); err != nil {
 		return usage{}, usage{}, 0, err
 	}
-	changes, err = c.changePods(ctx, span)
+	changes, err = c.changePods(ctx, p)
 	ofA, errA = a.usage()
 	ofB, errB = b.usage()
 	return ofA.since(beforeA), ofB.since(beforeB), changes, errors.Join(err, errA, errB)
@@ -72,7 +81,7 @@ func (c *cluster) churn(ctx context.Context) error {
 	}
 	defer daemon.kill()
 
-	ours, theirs, changes, err := c.whilePodsChange(ctx, churnPasses*shippedInterval, daemon, informer)
+	ours, theirs, changes, err := c.whilePodsChange(ctx, steadily, daemon, informer)
 	if err != nil {
 		return err
 	}
@@ -84,19 +93,19 @@ func (c *cluster) churn(ctx context.Context) error {
 
 // warmPasses runs today's daemon and the release's side by side. Both are dry runs, on nodes that are held already.
 func (c *cluster) warmPasses(ctx context.Context) error {
-	released, err := c.startDaemon(ctx, releasedProgram, warmInterval, "--dry-run")
+	released, err := c.startDaemon(ctx, releasedProgram, betweenPasses.every, "--dry-run")
 	if err != nil {
 		return err
 	}
 	defer released.kill()
-	today, err := c.startDaemon(ctx, keeperProgram, warmInterval, "--dry-run")
+	today, err := c.startDaemon(ctx, keeperProgram, betweenPasses.every, "--dry-run")
 	if err != nil {
 		return err
 	}
 	defer today.kill()
 
 	passesThen, passesNow := released.passes(), today.passes()
-	then, now, changes, err := c.whilePodsChange(ctx, warmPasses*warmInterval, released, today)
+	then, now, changes, err := c.whilePodsChange(ctx, betweenPasses, released, today)
 	if err != nil {
 		return err
 	}
