@@ -40,7 +40,7 @@ spec:
             - --interval=0
             resources:
               requests:
-                cpu: 20m
+                cpu: 50m
                 memory: 64Mi
               limits:
                 memory: 256Mi

@@ -52,7 +52,7 @@ spec:
           timeoutSeconds: 5
         resources:
           requests:
-            cpu: 20m
+            cpu: 50m
             memory: 64Mi
           limits:
             memory: 256Mi

@@ -60,7 +60,7 @@ uninstallHook:
 # From here on, for the hook's pod too.
 resources:
   requests:
-    cpu: 20m
+    cpu: 50m
     memory: 64Mi
   limits:
     memory: 256Mi
