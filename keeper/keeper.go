@@ -29,6 +29,7 @@ type Options struct {
 	// Namespace holds the keeper's own objects. The default is buffer-keeper.
 	Namespace string
 	// Interval is the time between the starts of passes. With zero, Run makes one pass.
+	// A node that comes or changes its state, and a pod that finds no room, start one in between.
 	Interval time.Duration
 	// DryRun writes nothing to the cluster.
 	DryRun bool
@@ -103,11 +104,9 @@ func (k *Keeper) Run(ctx context.Context) error {
 	ticker := time.NewTicker(k.options.Interval)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
+		began := time.Now()
 		_ = k.pass(ctx, cluster) // It is reported, and the next pass tries again.
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-		}
+		awaitNextPass(ctx, ticker.C, cluster.Changes(), time.Since(began))
 	}
 
 	// Whoever has lost the lease writes nothing more.

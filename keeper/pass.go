@@ -35,6 +35,7 @@ type reader interface {
 // applier is what a pass needs of an apply.Applier.
 type applier interface {
 	Apply(ctx context.Context, work *apply.Work, out *apply.Outcome) (outdated error)
+	ApplyStartupTaints(ctx context.Context, work *apply.Work, out *apply.Outcome)
 	Refusing() sets.Set[string]
 }
 
@@ -73,7 +74,7 @@ func (k *Keeper) planAndApply(ctx context.Context, cluster reader, pass *report.
 	var fresh live.Freshness
 	var outdated error
 	for range plansPerPass {
-		work, err := k.decide(ctx, cluster, fresh)
+		work, err := k.decide(ctx, cluster, fresh, &pass.Outcome)
 		if err != nil {
 			pass.View, pass.Plan, pass.ReadErr = nil, nil, err
 			return
@@ -96,7 +97,8 @@ func allCurrent() live.Freshness {
 
 // decide plans on a view of that freshness. If the plan would write, it proves the view current
 // and plans again: the pause switch before any write, and everything before a release or an order.
-func (k *Keeper) decide(ctx context.Context, cluster reader, fresh live.Freshness) (*apply.Work, error) {
+// A proof can take seconds, which a start-up taint does not have, so that is written before it.
+func (k *Keeper) decide(ctx context.Context, cluster reader, fresh live.Freshness, out *apply.Outcome) (*apply.Work, error) {
 	began := time.Now()
 	if !fresh.ClusterSince.IsZero() {
 		began = fresh.ClusterSince
@@ -111,13 +113,17 @@ func (k *Keeper) decide(ctx context.Context, cluster reader, fresh live.Freshnes
 			view.Gaps = append(view.Gaps, errUnproven)
 		}
 		p := plan.Decide(plan.Input{Snapshot: view.Snapshot, Policy: k.policy, Namespace: k.options.Namespace, Refusing: k.applier.Refusing()})
-		switch work := apply.NewWork(view, p); {
+		switch work, needsProof := apply.NewWork(view, p), p.NeedsFreshView && unproven; {
 		case k.options.DryRun, read >= readsPerPlan:
 			return work, nil
-		case p.NeedsFreshView && unproven:
+		case needsProof && !work.HasStartupTaints():
 			fresh = allCurrent()
 		case work.Writes() && fresh.StateSince.IsZero():
 			fresh.StateSince = time.Now()
+		case needsProof:
+			k.applier.ApplyStartupTaints(ctx, work, out)
+			cluster.AwaitNodes(out.NodeVersion)
+			fresh = allCurrent()
 		default:
 			return work, nil
 		}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/apply"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
@@ -66,6 +67,10 @@ func (s *script) Apply(_ context.Context, work *apply.Work, out *apply.Outcome) 
 	return nil
 }
 
+func (s *script) ApplyStartupTaints(context.Context, *apply.Work, *apply.Outcome) {
+	s.steps = append(s.steps, "start-up taints")
+}
+
 func (s *script) Report(_ context.Context, pass *report.Pass) {
 	s.steps, s.reported = append(s.steps, string(pass.Result())), pass
 }
@@ -88,20 +93,22 @@ func oneCPUFree() *policy.Policy {
 
 func TestAPassProvesAsMuchAsItsWritesNeed(t *testing.T) {
 	free, held, needed, unneeded := fixture.Node("a"), fixture.Node("a", fixture.Held), oneCPUFree(), &policy.Policy{}
+	awaiting := fixture.Node("a", fixture.Held, func(n *corev1.Node) { n.Spec.Taints = autoscaler.AwaitingDevices.On(nil) })
 	for name, test := range map[string]struct {
 		script
 		dryRun bool
 		want   string
 	}{
-		"no write, no further read":          {script: script{watched: held, policy: needed}, want: "read, Succeeded"},
-		"a hold needs the pause switch":      {script: script{watched: free, policy: needed}, want: "read, read state, Hold, Succeeded"},
-		"a release needs everything":         {script: script{watched: held, current: held, policy: unneeded}, want: "read, prove, Release, Succeeded"},
-		"the proved view is planned anew":    {script: script{watched: held, current: free, policy: unneeded}, want: "read, prove, Succeeded"},
-		"a dry run needs nothing":            {script: script{watched: held, policy: unneeded}, dryRun: true, want: "read, Release, Succeeded"},
-		"without a proof, no release":        {script: script{watched: held, current: held, policy: unneeded, unprovable: true}, want: "read, prove, prove, prove, prove, Incomplete"},
-		"a failed read writes nothing":       {script: script{watched: free, policy: needed, readErr: errors.New("no pods")}, want: "read, ReadFailed"},
-		"an outdated plan is made again":     {script: script{watched: free, current: free, policy: needed, outdated: 1}, want: "read, read state, Hold, prove, Hold, Succeeded"},
-		"but not for ever, and that is told": {script: script{watched: free, current: free, policy: needed, outdated: 99}, want: "read, read state, Hold, " + strings.Repeat("prove, Hold, ", plansPerPass-1) + "WriteFailed"},
+		"no write, no further read":           {script: script{watched: held, policy: needed}, want: "read, Succeeded"},
+		"a hold needs the pause switch":       {script: script{watched: free, policy: needed}, want: "read, read state, Hold, Succeeded"},
+		"a release needs everything":          {script: script{watched: held, current: held, policy: unneeded}, want: "read, prove, Release, Succeeded"},
+		"a start-up taint waits for no proof": {script: script{watched: awaiting, current: held, policy: unneeded}, want: "read, read state, start-up taints, prove, Release, Succeeded"},
+		"the proved view is planned anew":     {script: script{watched: held, current: free, policy: unneeded}, want: "read, prove, Succeeded"},
+		"a dry run needs nothing":             {script: script{watched: held, policy: unneeded}, dryRun: true, want: "read, Release, Succeeded"},
+		"without a proof, no release":         {script: script{watched: held, current: held, policy: unneeded, unprovable: true}, want: "read, prove, prove, prove, prove, Incomplete"},
+		"a failed read writes nothing":        {script: script{watched: free, policy: needed, readErr: errors.New("no pods")}, want: "read, ReadFailed"},
+		"an outdated plan is made again":      {script: script{watched: free, current: free, policy: needed, outdated: 1}, want: "read, read state, Hold, prove, Hold, Succeeded"},
+		"but not for ever, and that is told":  {script: script{watched: free, current: free, policy: needed, outdated: 99}, want: "read, read state, Hold, " + strings.Repeat("prove, Hold, ", plansPerPass-1) + "WriteFailed"},
 	} {
 		err := test.keeper(test.dryRun).pass(t.Context(), &test.script)
 		if got := strings.Join(test.steps, ", "); got != test.want || (err == nil) != strings.HasSuffix(got, "Succeeded") {

@@ -34,7 +34,7 @@ func newPlanCommand() *cobra.Command {
 		Example: `  buffer-keeper plan --scale-down-buffer-ratio 20%
   buffer-keeper plan --policy-config-file policy.yaml -o wide
   buffer-keeper plan --compare-ratios 10%,20%,30%
-  kubectl get nodes,pods -A -o json | buffer-keeper plan -f -`,
+  kubectl get nodes,pods,pdb -A -o json | buffer-keeper plan -f -`,
 		RunE: func(command *cobra.Command, _ []string) error { return o.run(command) },
 	}
 	flags := command.Flags()

@@ -30,7 +30,7 @@ func newReleaseCommand() *cobra.Command {
 	var o releaseOptions
 	command := &cobra.Command{
 		Use:     "release",
-		Short:   "Remove every hold and placeholder of ours, and nothing else",
+		Short:   "Remove every hold, taint and placeholder of ours, and nothing else",
 		Example: "  buffer-keeper release --after-pods app.kubernetes.io/component=keeper",
 		RunE:    func(command *cobra.Command, _ []string) error { return o.run(command) },
 	}
@@ -63,10 +63,7 @@ func (o *releaseOptions) run(command *cobra.Command) error {
 		suffix = " (dry run)"
 	}
 	for _, node := range outcome.Nodes {
-		done := "released"
-		if node.Action == plan.Unmark {
-			done = "unmarked"
-		}
+		done := map[plan.Action]string{plan.Release: "released", plan.Unmark: "unmarked", plan.Retaint: "untainted"}[node.Action]
 		fmt.Fprintf(out, "node/%s %s%s\n", node.Name, done, suffix)
 	}
 	for _, name := range outcome.Deleted {

@@ -1,4 +1,4 @@
-// Package apply makes every write that a plan calls for: state, holds and placeholders.
+// Package apply makes every write that a plan calls for: state, holds, taints and placeholders.
 package apply
 
 import (
@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
@@ -22,6 +23,8 @@ import (
 const (
 	HoldRefused        warning.Reason = "HoldRefused"
 	HoldErased         warning.Reason = "HoldErased"
+	TaintRefused       warning.Reason = "TaintRefused"
+	TaintErased        warning.Reason = "TaintErased"
 	PlaceholderRefused warning.Reason = "PlaceholderRefused"
 	StateTooLarge      warning.Reason = "StateTooLarge"
 	NoNamespace        warning.Reason = "NoNamespace"
@@ -41,6 +44,7 @@ var (
 
 // Outcome is what was written, or in a dry run what would have been.
 type Outcome struct {
+	// Nodes has an entry for each patch: the node before it, and in WantTaints our taints after it.
 	Nodes            []plan.Node
 	Created, Deleted []string
 	Orders           []orders.Event
@@ -63,43 +67,49 @@ func (o *Outcome) fail(err error) {
 	}
 }
 
-// Applier writes plans, and remembers between passes the nodes on which a hold does not stick.
+// Applier writes plans, and remembers between passes the nodes on which a hold or a taint does not stick.
 // Its methods must not overlap.
 type Applier struct {
 	cluster   cluster
 	namespace string
 	dryRun    bool
-	holds     holdHistory
+	history   history
 }
 
 // New returns an Applier whose own objects live in namespace.
 func New(client *kube.Client, namespace string, dryRun bool) *Applier {
-	return &Applier{cluster: apiServer{client, namespace}, namespace: namespace, dryRun: dryRun, holds: newHoldHistory()}
+	return &Applier{cluster: apiServer{client, namespace}, namespace: namespace, dryRun: dryRun, history: newHistory()}
 }
 
 // Refusing returns the nodes that turned a hold down lately.
-func (a *Applier) Refusing() sets.Set[string] { return a.holds.refusing(time.Now()) }
+func (a *Applier) Refusing() sets.Set[string] { return a.history.refusing(time.Now()) }
 
 // Work is a plan, sorted into its writes.
 type Work struct {
 	View *snapshot.View
 	Plan *plan.Plan
 
-	state           stateWrite
-	holds, releases []plan.Node
-	orders          []orders.Event
-	placeholders    []*corev1.Pod
+	state                               stateWrite
+	startups, holds, retaints, releases []nodeWrite
+	orders                              []orders.Event
+	placeholders                        []*corev1.Pod
 }
 
 // NewWork sorts the writes of a plan that was made from that view.
 func NewWork(view *snapshot.View, p *plan.Plan) *Work {
 	w := &Work{View: view, Plan: p, state: nextState(view, p)}
-	for i := range p.Nodes {
-		switch p.Nodes[i].Action {
-		case plan.Hold:
-			w.holds = append(w.holds, p.Nodes[i])
-		case plan.Release, plan.Unmark:
-			w.releases = append(w.releases, p.Nodes[i])
+	for _, node := range p.Nodes {
+		if startup := startupWrite(node); !startup.isIdle() {
+			w.startups = append(w.startups, startup)
+		}
+		switch write := (nodeWrite{node, allTaints &^ autoscaler.AwaitingDevices}); {
+		case write.isIdle():
+		case write.Action == plan.Hold:
+			w.holds = append(w.holds, write)
+		case write.Action == plan.Retaint:
+			w.retaints = append(w.retaints, write)
+		default:
+			w.releases = append(w.releases, write)
 		}
 	}
 	// An order that is not stored must not be placed: the next pass would not know it, and place it again.
@@ -112,15 +122,20 @@ func NewWork(view *snapshot.View, p *plan.Plan) *Work {
 
 // Writes is true if applying it would write anything.
 func (w *Work) Writes() bool {
-	return w.state.configMap != nil || len(w.holds)+len(w.releases)+len(w.placeholders)+len(w.Plan.DeletePlaceholders) > 0
+	return w.state.configMap != nil || len(w.startups)+len(w.holds)+len(w.retaints)+len(w.releases)+len(w.placeholders)+len(w.Plan.DeletePlaceholders) > 0
 }
+
+// HasStartupTaints is true if it adds or removes a start-up taint.
+func (w *Work) HasStartupTaints() bool { return len(w.startups) > 0 }
 
 // Apply makes the writes, and adds them to out. It is safe to be killed between any two:
 // an order is stored before its placeholders exist, and new holds come before releases.
 // It returns why the plan is outdated, if a new one could get further. Failures go to out.
 func (a *Applier) Apply(ctx context.Context, w *Work, out *Outcome) (outdated error) {
+	a.ApplyStartupTaints(ctx, w, out)
 	p, stored := w.Plan, a.store(ctx, w, out)
 	unheld, outdated := a.hold(ctx, w.holds, out)
+	a.write(ctx, w.retaints, ifSameHold, out)
 	if stored == stateConflict {
 		return errStateConflict
 	}
@@ -129,7 +144,7 @@ func (a *Applier) Apply(ctx context.Context, w *Work, out *Outcome) (outdated er
 	}
 
 	tooOld := func() bool { return a.cluster.now().Sub(w.View.Time) > planLifetime }
-	releases := slices.DeleteFunc(slices.Clone(w.releases), func(node plan.Node) bool {
+	releases := slices.DeleteFunc(slices.Clone(w.releases), func(node nodeWrite) bool {
 		return node.Action == plan.Release && unheld.Has(node.Group)
 	})
 	for batch := range slices.Chunk(releases, releasesPerCheck) {

@@ -1,17 +1,20 @@
 package apply
 
 import (
+	"iter"
 	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 )
 
 const (
 	refusalMemory = 10 * time.Minute
 
-	// A hold is written this often without delay. A person who erases one by mistake does it once.
+	// A hold or a taint is written this often without delay. A person who erases one by mistake does it once.
 	undelayedWrites = 3
 	firstDelay      = 30 * time.Second
 	// Half of the autoscaler's default unneeded time, which each write may reset.
@@ -19,42 +22,79 @@ const (
 	rewriteMemory = 2 * longestDelay
 )
 
-// holdHistory remembers the nodes on which a hold does not stick.
-type holdHistory struct {
+// history remembers the nodes on which a hold or a taint does not stick.
+type history struct {
+	// refused has the nodes that turned a hold down.
 	refused  map[string]time.Time
-	rewrites map[types.UID]rewrite
+	rewrites map[change]rewrite
 }
 
-// rewrite counts the holds written to a node with no release of ours between them.
+// change is one thing that a write does to a node. With no taint, it is the hold.
+type change struct {
+	node    types.UID
+	taint   autoscaler.SoftTaints
+	removes bool
+}
+
+// changesOf yields, for each of these taints, the change that would make it as a write wants it.
+func changesOf(w nodeWrite, taints autoscaler.SoftTaints) iter.Seq[change] {
+	return func(yield func(change) bool) {
+		for taint := autoscaler.SoftTaints(1); taint != 0; taint <<= 1 {
+			if taints.Has(taint) && !yield(change{w.UID, taint, !w.WantTaints.Has(taint)}) {
+				return
+			}
+		}
+	}
+}
+
+// rewrite counts the tries of a change with no opposite one of ours between them.
 type rewrite struct {
 	count int
 	last  time.Time
+	// refusal is admission's answer to the last try, if that was no.
+	refusal error
 }
 
-func newHoldHistory() holdHistory {
-	return holdHistory{map[string]time.Time{}, map[types.UID]rewrite{}}
+func newHistory() history {
+	return history{map[string]time.Time{}, map[change]rewrite{}}
 }
 
-func (h holdHistory) refusing(now time.Time) sets.Set[string] {
+func (h history) refusing(now time.Time) sets.Set[string] {
 	h.forget(now)
 	return sets.KeySet(h.refused)
 }
 
-func (h holdHistory) forget(now time.Time) {
+func (h history) forget(now time.Time) {
 	maps.DeleteFunc(h.refused, func(_ string, at time.Time) bool { return now.Sub(at) > refusalMemory })
-	maps.DeleteFunc(h.rewrites, func(_ types.UID, w rewrite) bool { return now.Sub(w.last) > rewriteMemory })
+	maps.DeleteFunc(h.rewrites, func(_ change, w rewrite) bool { return now.Sub(w.last) > rewriteMemory })
 }
 
-func (h holdHistory) wrote(node types.UID, now time.Time) {
-	h.rewrites[node] = rewrite{h.rewrites[node].count + 1, now}
+func (h history) tried(c change, now time.Time, refusal error) {
+	h.rewrites[c] = rewrite{h.rewrites[c].count + 1, now, refusal}
 }
 
-func (h holdHistory) keepsBeingErased(node types.UID) bool {
-	return h.rewrites[node].count >= undelayedWrites
+// noteTaints records what a write has done to our taints.
+func (h history) noteTaints(result nodeResult, now time.Time) {
+	for c := range changesOf(result.nodeWrite, result.refused) {
+		h.tried(c, now, result.refusal)
+	}
+	if result.Action == "" {
+		return
+	}
+	for c := range changesOf(result.nodeWrite, result.sets) {
+		if result.changes().Has(c.taint) {
+			h.tried(c, now, nil)
+		}
+		delete(h.rewrites, change{c.node, c.taint, !c.removes})
+	}
 }
 
-// mayWrite is false during the growing pause between writes of a hold that keeps being erased.
-func (h holdHistory) mayWrite(node types.UID, now time.Time) bool {
-	w := h.rewrites[node]
-	return !h.keepsBeingErased(node) || now.Sub(w.last) >= min(firstDelay<<min(w.count-undelayedWrites, 4), longestDelay)
+func (h history) keepsBeingErased(c change) bool {
+	return h.rewrites[c].count >= undelayedWrites
+}
+
+// mayWrite is false during the growing pause between the tries of a change that does not stick.
+func (h history) mayWrite(c change, now time.Time) bool {
+	w := h.rewrites[c]
+	return !h.keepsBeingErased(c) || now.Sub(w.last) >= min(firstDelay<<min(w.count-undelayedWrites, 4), longestDelay)
 }

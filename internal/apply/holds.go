@@ -22,35 +22,35 @@ const (
 )
 
 // hold writes holds. It returns the groups that lack one which the plan counts on, and whether a new plan could mend that.
-func (a *Applier) hold(ctx context.Context, nodes []plan.Node, out *Outcome) (unheld sets.Set[string], outdated error) {
+func (a *Applier) hold(ctx context.Context, nodes []nodeWrite, out *Outcome) (unheld sets.Set[string], outdated error) {
 	unheld, now := sets.New[string](), time.Now()
-	var due []plan.Node
+	var due []nodeWrite
 	for _, node := range nodes {
-		if node.Hold() == autoscaler.HeldByUs || a.holds.mayWrite(node.UID, now) {
+		if node.Hold() == autoscaler.HeldByUs || a.history.mayWrite(change{node: node.UID}, now) {
 			due = append(due, node)
 			continue
 		}
 		unheld.Insert(node.Group)
 	}
-	for _, result := range a.writeNodes(ctx, due, holdIfFree, out) {
-		if !result.holds {
+	for _, result := range a.write(ctx, due, holdIfFree, out) {
+		if !result.holds() {
 			unheld.Insert(result.Group)
 		}
 		switch {
-		case result.outdated && !result.holds:
+		case result.outdated && !result.holds():
 			outdated = fmt.Errorf("node %s changed or went away before it was held", result.Name)
 		case isRefusal(result.err):
-			if _, known := a.holds.refused[result.Name]; !known {
+			if _, known := a.history.refused[result.Name]; !known {
 				outdated = fmt.Errorf("node %s refuses a hold, and has no stand-in yet", result.Name)
 			}
-			a.holds.refused[result.Name] = now
+			a.history.refused[result.Name] = now
 			out.warn(HoldRefused, result.Group, fmt.Sprintf("node %s of group %s refuses a hold, so others are preferred: %v", result.Name, result.Group, result.err))
 		case result.Action == plan.Hold && result.Hold() != autoscaler.HeldByUs && !a.dryRun:
-			a.holds.wrote(result.UID, now)
+			a.history.tried(change{node: result.UID}, now, nil)
 		}
 	}
 	for _, node := range nodes {
-		if a.holds.keepsBeingErased(node.UID) {
+		if a.history.keepsBeingErased(change{node: node.UID}) {
 			out.warn(HoldErased, node.Group, fmt.Sprintf("something keeps erasing the hold on node %s of group %s, so it is written ever more slowly: exempt %s and %s in that controller",
 				node.Name, node.Group, node.Autoscaler.Traits().HoldAnnotation, autoscaler.HeldAnnotation))
 		}
@@ -58,19 +58,19 @@ func (a *Applier) hold(ctx context.Context, nodes []plan.Node, out *Outcome) (un
 	return unheld, outdated
 }
 
-func (a *Applier) release(ctx context.Context, nodes []plan.Node, out *Outcome) {
-	for _, result := range a.writeNodes(ctx, nodes, ifUnchanged, out) {
+func (a *Applier) release(ctx context.Context, nodes []nodeWrite, out *Outcome) {
+	for _, result := range a.write(ctx, nodes, ifUnchanged, out) {
 		if result.Action == plan.Release {
-			delete(a.holds.rewrites, result.UID)
+			delete(a.history.rewrites, change{node: result.UID})
 		}
 	}
 }
 
 // writeNodes patches nodes side by side, and returns a result for each, in their order.
-func (a *Applier) writeNodes(ctx context.Context, nodes []plan.Node, onConflict conflictRule, out *Outcome) []nodeResult {
+func (a *Applier) writeNodes(ctx context.Context, nodes []nodeWrite, onConflict conflictRule, out *Outcome) []nodeResult {
 	results := make([]nodeResult, len(nodes))
 	for i, node := range nodes {
-		results[i].Node, results[i].Action = node, ""
+		results[i].nodeWrite, results[i].Action = node, ""
 	}
 	var mu sync.Mutex
 	failures := map[string]int{}
@@ -78,10 +78,10 @@ func (a *Applier) writeNodes(ctx context.Context, nodes []plan.Node, onConflict 
 		mu.Lock()
 		skip := failures[nodes[i].Group] >= failuresPerGroup
 		mu.Unlock()
-		if skip {
+		if skip || nodes[i].isIdle() {
 			return
 		}
-		if results[i] = a.writeNode(ctx, nodes[i], onConflict); results[i].err != nil {
+		if results[i] = a.writeNode(ctx, nodes[i], onConflict); results[i].err != nil || results[i].refused != 0 && results[i].Action == "" {
 			mu.Lock()
 			defer mu.Unlock()
 			failures[nodes[i].Group]++
@@ -92,10 +92,14 @@ func (a *Applier) writeNodes(ctx context.Context, nodes []plan.Node, onConflict 
 		if result.err != nil {
 			out.fail(fmt.Errorf("cannot patch node %s: %w", result.Name, result.err))
 		} else if result.Action != "" {
+			result.WantTaints = result.leaves()
 			out.Nodes = append(out.Nodes, result.Node)
 		}
-		if order, _ := resourceversion.CompareResourceVersion(result.version, out.NodeVersion); order > 0 || out.NodeVersion == "" {
-			out.NodeVersion = result.version
+		if result.after == nil {
+			continue
+		}
+		if order, _ := resourceversion.CompareResourceVersion(result.after.ResourceVersion, out.NodeVersion); order > 0 || out.NodeVersion == "" {
+			out.NodeVersion = result.after.ResourceVersion
 		}
 	}
 	return results

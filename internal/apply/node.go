@@ -6,30 +6,34 @@ import (
 	"errors"
 	"reflect"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
 )
 
 // Each attempt reads the node anew, so only a node that changes without pause uses them up.
-const patchAttempts = 5
+// One that is starting comes close to that, and its taint cannot wait for another pass.
+const (
+	patchAttempts   = 5
+	startupAttempts = 25
+)
 
 var errUndone = errors.New("an admission webhook or policy undid the change")
 
 // nodeResult is how the write to one node ended.
 type nodeResult struct {
-	// Node has the action that was taken in the end: none, if the node had changed or gone.
-	plan.Node
-	version string
-	// holds is true if the node is known to carry a hold now, ours or another's.
-	holds bool
+	// nodeWrite is the one that was made in the end. It has no action if none was.
+	nodeWrite
+	// after is the node as it was last read or returned, if it was.
+	after *inventory.Node
 	// outdated is true if the node has gone, or has changed so that its action no longer applies.
 	outdated bool
-	err      error
+	// refused are the changes of taints that admission turned down, and refusal is its answer.
+	refused autoscaler.SoftTaints
+	refusal error
+	err     error
 }
 
 // conflictRule gives the action for a node that has changed since it was planned for.
@@ -37,60 +41,115 @@ type conflictRule func(planned plan.Node, fresh *inventory.Node) plan.Action
 
 // writeNode patches on condition that the node is as we saw it, and looks again if it is not.
 // It does without client-go's RetryOnConflict, which returns nil for a request that timed out.
-func (a *Applier) writeNode(ctx context.Context, planned plan.Node, onConflict conflictRule) nodeResult {
-	result := nodeResult{Node: planned}
-	version, err := a.patch(ctx, planned.Node, planned.Action, planned.Reason)
-	for attempt := 1; apierrors.IsConflict(err) && attempt < patchAttempts; attempt++ {
-		var fresh *corev1.Node
-		if fresh, err = a.cluster.getNode(ctx, planned.Name); err != nil {
+func (a *Applier) writeNode(ctx context.Context, planned nodeWrite, onConflict conflictRule) nodeResult {
+	attempts := patchAttempts
+	if planned.sets == autoscaler.AwaitingDevices {
+		attempts = startupAttempts
+	}
+	result := a.try(ctx, planned)
+	for attempt := 1; apierrors.IsConflict(result.err) && attempt < attempts; attempt++ {
+		fresh, err := a.cluster.getNode(ctx, planned.Name)
+		if err != nil {
+			result.err = err
 			break
 		}
-		node := inventory.NewNode(fresh)
-		if result.Action = onConflict(planned, node); result.Action == "" {
-			result.version, result.outdated = node.ResourceVersion, true
-			result.holds = node.UID == planned.UID && (node.Hold() == autoscaler.HeldByUs || node.Hold() == autoscaler.HeldByOthers)
-			return result
+		again := planned
+		again.Node.Node = inventory.NewNode(fresh)
+		if again.Action = onConflict(planned.Node, again.Node.Node); again.isIdle() {
+			planned.Action = ""
+			return nodeResult{nodeWrite: planned, after: again.Node.Node, outdated: true}
 		}
-		version, err = a.patch(ctx, node, result.Action, planned.Reason)
+		result = a.try(ctx, again)
 	}
-	switch {
-	case err == nil:
-		result.version, result.holds = version, result.Action == plan.Hold
-	case apierrors.IsNotFound(err) && !fromWebhook(err):
-		result.Action, result.outdated = "", true
-	default:
-		result.Action, result.err = "", err
+	if apierrors.IsNotFound(result.err) && !fromWebhook(result.err) {
+		result.err, result.outdated = nil, true
 	}
 	return result
 }
 
-// patch makes one try, and returns the node's new resource version.
-func (a *Applier) patch(ctx context.Context, node *inventory.Node, action plan.Action, reason keep.Reason) (version string, err error) {
-	patch := newNodePatch(node, action, reason)
-	encoded, err := json.Marshal(patch)
-	if err != nil || a.dryRun {
-		return "", err
+// try makes a write. If admission turns its taints down, it makes the rest, as a hold is worth more than they are.
+func (a *Applier) try(ctx context.Context, w nodeWrite) nodeResult {
+	result := nodeResult{nodeWrite: w}
+	if a.dryRun {
+		return result
 	}
-	patched, err := a.cluster.patchNode(ctx, node.Name, encoded)
+	result.after, result.err = a.send(ctx, w)
+	switch {
+	case w.changes() == 0:
+	case result.after != nil:
+		// Mutating admission answers with success, whatever it has made of the patch.
+		result.refuse((result.after.SoftTaints()^w.WantTaints)&w.changes(), errUndone)
+	case isRefusal(result.err):
+		if result.refuse(w.changes(), result.err); result.isIdle() {
+			result.err = nil
+		} else {
+			result.after, result.err = a.send(ctx, result.nodeWrite)
+		}
+	}
+	if result.err != nil {
+		result.refused = 0 // It is not the taints that are turned down.
+	}
+	if result.err != nil || result.isIdle() {
+		result.Action = ""
+	}
+	return result
+}
+
+func (r *nodeResult) refuse(taints autoscaler.SoftTaints, refusal error) {
+	r.refused, r.refusal, r.sets = taints, refusal, r.sets&^taints
+}
+
+// send makes one request, and returns the node that the server has stored.
+func (a *Applier) send(ctx context.Context, w nodeWrite) (*inventory.Node, error) {
+	encoded, err := json.Marshal(w.patch())
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	// Mutating admission answers with success, whatever it has made of the patch.
-	if !tookEffect(action, inventory.NewNode(patched)) {
-		return "", errUndone
+	patched, err := a.cluster.patchNode(ctx, w.Name, encoded)
+	if err != nil {
+		return nil, err
 	}
-	return patched.ResourceVersion, nil
+	node := inventory.NewNode(patched)
+	if !tookEffect(w.Action, node) {
+		return node, errUndone
+	}
+	return node, nil
+}
+
+// holds is true if the node is known to carry a hold now, ours or another's.
+func (r *nodeResult) holds() bool {
+	if r.after == nil {
+		return r.Action == plan.Hold
+	}
+	return r.after.UID == r.UID && (r.after.Hold() == autoscaler.HeldByUs || r.after.Hold() == autoscaler.HeldByOthers)
 }
 
 // holdIfFree goes on with a hold whatever else has changed: one too many does no harm.
 func holdIfFree(planned plan.Node, fresh *inventory.Node) plan.Action {
 	marker, _ := fresh.Marker()
 	switch hold := fresh.Hold(); {
-	case fresh.UID != planned.UID, hold == autoscaler.HeldByOthers, hold == autoscaler.OptedOut,
-		hold == autoscaler.HeldByUs && marker == string(planned.Reason):
+	case fresh.UID != planned.UID, hold == autoscaler.HeldByOthers, hold == autoscaler.OptedOut:
 		return ""
+	case hold == autoscaler.HeldByUs && marker == planned.Reason.Marker():
+		return plan.Retaint
 	}
 	return plan.Hold
+}
+
+// ifSameNode goes on whatever has changed.
+func ifSameNode(planned plan.Node, fresh *inventory.Node) plan.Action {
+	if fresh.UID != planned.UID {
+		return ""
+	}
+	return planned.Action
+}
+
+// ifSameHold goes on unless the hold has changed, which its taints come and go with.
+func ifSameHold(planned plan.Node, fresh *inventory.Node) plan.Action {
+	if fresh.Hold() != planned.Hold() {
+		return ""
+	}
+	return ifSameNode(planned, fresh)
 }
 
 // ifUnchanged goes on only if nothing that the plan saw has changed, as after a kubelet's heartbeat.

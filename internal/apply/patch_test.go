@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
 )
 
 func TestNodePatches(t *testing.T) {
@@ -15,7 +14,7 @@ func TestNodePatches(t *testing.T) {
 		plan.Unmark:  `{"bufferkeeper.io/held":null}`,
 	} {
 		want := `{"metadata":{"resourceVersion":"10","annotations":` + annotations + `}}`
-		if got, err := json.Marshal(newNodePatch(planned("a", "web", action).Node, action, keep.NeededForBuffer)); err != nil || string(got) != want {
+		if got, err := json.Marshal(nodeWrite{planned("a", "web", action), allTaints}.patch()); err != nil || string(got) != want {
 			t.Errorf("%s: got %s, %v", action, got, err)
 		}
 	}

@@ -9,21 +9,25 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 )
 
-// ReleaseAll removes every hold and placeholder of ours, as far as it can.
+// ReleaseAll removes every hold, taint and placeholder of ours, as far as it can.
 func (a *Applier) ReleaseAll(ctx context.Context) *Outcome {
 	out := &Outcome{}
 	nodes, err := a.cluster.listNodes(ctx)
 	if err != nil {
 		out.Errors = append(out.Errors, err)
 	}
-	var marked []plan.Node
+	var marked []nodeWrite
 	for _, node := range nodes {
 		if action := releaseOf(plan.Node{}, node); action != "" {
 			// As its own group, no node is given up for the failures of others.
-			marked = append(marked, plan.Node{Node: node, Group: node.Name, Action: action})
+			marked = append(marked, nodeWrite{plan.Node{Node: node, Group: node.Name, Action: action}, allTaints})
 		}
 	}
-	a.writeNodes(ctx, marked, releaseOf, out)
+	for _, result := range a.writeNodes(ctx, marked, releaseOf, out) {
+		if result.refused != 0 {
+			out.fail(fmt.Errorf("cannot take our taints off node %s: %w", result.Name, result.refusal))
+		}
+	}
 
 	pods, err := a.cluster.listPlaceholders(ctx)
 	if err != nil {
@@ -48,6 +52,8 @@ func releaseOf(_ plan.Node, node *inventory.Node) plan.Action {
 		return plan.Release
 	case marked:
 		return plan.Unmark
+	case node.SoftTaints() != 0:
+		return plan.Retaint
 	}
 	return ""
 }

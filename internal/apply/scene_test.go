@@ -115,7 +115,7 @@ type scene struct {
 
 func newScene() *scene {
 	s := &scene{script: &script{clock: fixture.Now, answers: map[string][]error{}}, view: &snapshot.View{Stored: &corev1.ConfigMap{}}}
-	s.applier = &Applier{cluster: s.script, namespace: "ours", holds: newHoldHistory()}
+	s.applier = &Applier{cluster: s.script, namespace: "ours", history: newHistory()}
 	s.view.Time = fixture.Now
 	s.plan = &plan.Plan{
 		Nodes:              []plan.Node{planned("b", "web", plan.Release), planned("a", "web", plan.Hold)},

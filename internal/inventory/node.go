@@ -104,6 +104,9 @@ func (n *Node) Marker() (reason string, found bool) {
 	return n.marker, n.marked
 }
 
+// IsReady is what the node's Ready condition says.
+func (n *Node) IsReady() bool { return n.ready }
+
 // InstanceType is empty if the node does not tell it.
 func (n *Node) InstanceType() string { return n.kind.instanceType }
 

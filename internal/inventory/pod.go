@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"slices"
 	"sync"
 	"time"
 	"unique"
@@ -36,6 +37,7 @@ type Pod struct {
 	ending          bool
 	gated           bool
 	claimsDevices   bool
+	unschedulable   bool
 }
 
 type rareFields struct {
@@ -62,6 +64,7 @@ func NewPod(pod *corev1.Pod) *Pod {
 		ending:        pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
 		gated:         len(pod.Spec.SchedulingGates) > 0,
 		claimsDevices: len(pod.Spec.ResourceClaims) > 0,
+		unschedulable: pod.Spec.NodeName == "" && slices.ContainsFunc(pod.Status.Conditions, saysUnschedulable),
 	}
 	// The others never move, and each has an affinity of its own.
 	if !p.daemon && !p.mirror && !p.placeholder {
@@ -69,6 +72,10 @@ func NewPod(pod *corev1.Pod) *Pod {
 		p.pins = known.ReadPod(pod)
 	}
 	return p
+}
+
+func saysUnschedulable(condition corev1.PodCondition) bool {
+	return condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse && condition.Reason == corev1.PodReasonUnschedulable
 }
 
 // A resource list takes 600 bytes, three times the record that it is summed for.
@@ -126,6 +133,9 @@ func (p *Pod) NodeName() string { return p.node.Value() }
 
 // IsPlaceholder is true for the pods with which refill asks for nodes.
 func (p *Pod) IsPlaceholder() bool { return p.placeholder }
+
+// IsUnschedulable is true for a pending pod that the scheduler has found no free room for.
+func (p *Pod) IsUnschedulable() bool { return p.unschedulable }
 
 // HostPorts returns the ports that the pod takes on its node.
 func (p *Pod) HostPorts() []corev1.ContainerPort {

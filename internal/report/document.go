@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
@@ -144,6 +145,13 @@ func newGroup(g *plan.Group) Group {
 		group.ExtraCostPerHour = new(math.Round(*price*float64(group.ExtraNodes)*1e6) / 1e6)
 	}
 	return group
+}
+
+func taintKeys(taints autoscaler.SoftTaints) (keys []string) {
+	for _, taint := range taints.On(nil) {
+		keys = append(keys, taint.Key)
+	}
+	return keys
 }
 
 func (d *Document) warnsOf(w warning.Warning) bool {

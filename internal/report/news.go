@@ -3,7 +3,9 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -48,7 +50,10 @@ func writeNews(pass *Pass) (news []notice) {
 			n.reason, n.message = "BufferReleased", fmt.Sprintf("Releasing node %s: %s", node.Name, node.Reason)
 		case plan.Unmark:
 			n.reason, n.message, n.logOnly = "Unmarked", fmt.Sprintf("Dropping our marker from node %s: %s", node.Name, node.Reason), true
+		case plan.Retaint:
+			n.reason, n.message, n.logOnly = "Retainted", "Changing our taints on node "+node.Name, true
 		}
+		n.message += taintChanges(node)
 		news = append(news, n)
 	}
 	for _, order := range pass.Outcome.Orders {
@@ -65,6 +70,21 @@ func writeNews(pass *Pass) (news []notice) {
 		news = append(news, notice{reason: placeholderCreated, message: "Creating " + name, logOnly: true})
 	}
 	return news
+}
+
+// taintChanges tells, in brackets, how a write has changed our taints, if it has.
+func taintChanges(node plan.Node) string {
+	var changes []string
+	for _, key := range taintKeys(node.WantTaints &^ node.SoftTaints()) {
+		changes = append(changes, "adding "+path.Base(key))
+	}
+	for _, key := range taintKeys(node.SoftTaints() &^ node.WantTaints) {
+		changes = append(changes, "removing "+path.Base(key))
+	}
+	if changes == nil {
+		return ""
+	}
+	return " (" + strings.Join(changes, ", ") + ")"
 }
 
 // statusNews tells how a status differs from the one before.

@@ -14,7 +14,7 @@ type PodTable struct {
 
 func newPodTable() *PodTable {
 	t := &PodTable{Table: newTable(corev1.SchemeGroupVersion.WithResource("pods"), inventory.NewPod)}
-	t.replaced = t.byNode.Replace
+	t.OnChange(t.byNode.Replace)
 	return t
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
@@ -36,10 +37,11 @@ type View struct {
 
 // The warnings of a view.
 const (
-	NoPods       warning.Reason = "NoPods"
-	UnknownNodes warning.Reason = "UnknownNodes"
-	NoBufferAPI  warning.Reason = "NoCapacityBufferAPI"
-	WatchRefused warning.Reason = "WatchRefused"
+	NoPods            warning.Reason = "NoPods"
+	UnknownNodes      warning.Reason = "UnknownNodes"
+	NoBufferAPI       warning.Reason = "NoCapacityBufferAPI"
+	UnreadableBudgets warning.Reason = "UnreadableDisruptionBudgets"
+	WatchRefused      warning.Reason = "WatchRefused"
 )
 
 // Warn adds a warning.
@@ -52,6 +54,7 @@ type Tables struct {
 	Scope
 	Nodes       *Table[*inventory.Node]
 	Pods        *PodTable
+	Budgets     *Table[*inventory.Budget]
 	State       *Table[*corev1.ConfigMap]
 	Buffers     *Table[*targets.Buffer]
 	Limits      *Table[fit.AttachLimits]
@@ -68,6 +71,7 @@ func NewTables(scope Scope) *Tables {
 		Scope:       scope,
 		Nodes:       newTable(core("nodes"), inventory.NewNode),
 		Pods:        newPodTable(),
+		Budgets:     newTable(policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"), inventory.NewBudget),
 		State:       newTable(core("configmaps"), onlyState),
 		Buffers:     newTable(capacitybuffer.Resource, capacitybuffer.Read),
 		Limits:      newTable(storage("csinodes"), fit.NewAttachLimits),

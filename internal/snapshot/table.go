@@ -43,12 +43,11 @@ type Table[R any] struct {
 	gvr       schema.GroupVersionResource
 	newObject func() metav1.Object
 	slim      func(metav1.Object) R
-	// replaced is told of every change, under the lock. A zero record stands for none.
-	replaced func(old, now R)
 
-	mu    sync.Mutex
-	rows  []row[R]
-	index map[key]int32
+	mu        sync.Mutex
+	listeners []func(old, now R)
+	rows      []row[R]
+	index     map[key]int32
 }
 
 func newTable[T, R any, Object interface {
@@ -59,8 +58,20 @@ func newTable[T, R any, Object interface {
 		gvr:       gvr,
 		newObject: func() metav1.Object { return Object(new(T)) },
 		slim:      func(object metav1.Object) R { return slim(object.(Object)) },
-		replaced:  func(_, _ R) {},
 		index:     map[key]int32{},
+	}
+}
+
+// OnChange adds a function that is told of every change, under the table's lock. A zero record stands for none.
+func (t *Table[R]) OnChange(tell func(old, now R)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.listeners = append(t.listeners, tell)
+}
+
+func (t *Table[R]) replaced(old, now R) {
+	for _, tell := range t.listeners {
+		tell(old, now)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -62,9 +63,7 @@ func (s scene) withdraw(r right) {
 
 func (s scene) awaitRight(r right, allowed bool) {
 	attributes := &authorizationv1.ResourceAttributes{Namespace: rig.Namespace, Verb: string(r.verb), Resource: r.resource, Name: r.name}
-	if r.resource == "leases" {
-		attributes.Group = "coordination.k8s.io"
-	}
+	attributes.Group = map[string]string{"leases": "coordination.k8s.io", "poddisruptionbudgets": "policy"}[r.resource]
 	rig.Eventually(s.T, func() error {
 		review, err := s.Client.AuthorizationV1().SubjectAccessReviews().Create(context.Background(), &authorizationv1.SubjectAccessReview{
 			Spec: authorizationv1.SubjectAccessReviewSpec{User: "system:serviceaccount:buffer-keeper:buffer-keeper", ResourceAttributes: attributes},
@@ -98,6 +97,7 @@ func TestARightWithdrawn(t *testing.T) {
 		{right: right{faultproxy.Get, "configmaps", "buffer-keeper-status"}, held: after, placeholders: 2},
 		{right: right{faultproxy.Update, "configmaps", "buffer-keeper-status"}, stored: true, held: after, placeholders: 2},
 		{right: right{faultproxy.Create, "events", ""}, held: after, placeholders: 2},
+		{right: right{faultproxy.List, "poddisruptionbudgets", ""}, held: after, placeholders: 2},
 	} {
 		c.run(fmt.Sprint(test.verb, " ", cmp.Or(test.name, test.resource)), func(t *testing.T, s scene) {
 			if test.stored {
@@ -135,6 +135,20 @@ func TestARightWithdrawn(t *testing.T) {
 		rig.Contains(t, s.Pass().Stderr, missing.String())
 		s.WantHeld("web-04")
 	})
+
+	for _, missing := range []right{{faultproxy.List, "poddisruptionbudgets", ""}, {faultproxy.Watch, "poddisruptionbudgets", ""}} {
+		c.run("a daemon that cannot "+string(missing.verb)+" budgets seldom asks", func(t *testing.T, s scene) {
+			s.swap()
+			s.withdraw(missing)
+			began, keeper := time.Now(), s.Daemon()
+			keeper.AwaitLog(missing.String())
+			keeper.AwaitPasses(10)
+			s.WantHeld("web-02")
+			if lists := len(s.requests(to(faultproxy.List, missing.resource))); lists > 2+int(time.Since(began)/(5*time.Second)) || s.Status().Error != "" {
+				t.Errorf("%d lists in %s, and the status %+v", lists, time.Since(began), s.Status())
+			}
+		})
+	}
 
 	c.run("watch", func(t *testing.T, s scene) {
 		s.web()

@@ -104,3 +104,15 @@ func (r *Rig) Events(reason string) []corev1.Event {
 	Must(r.T, err)
 	return events.Items
 }
+
+// OurTaints has the soft taints of each node that has any.
+func (r *Rig) OurTaints() map[string]autoscaler.SoftTaints {
+	r.T.Helper()
+	ours := map[string]autoscaler.SoftTaints{}
+	for _, node := range r.Nodes() {
+		if taints := autoscaler.SoftTaintsIn(node.Spec.Taints...); taints != 0 {
+			ours[node.Name] = taints
+		}
+	}
+	return ours
+}

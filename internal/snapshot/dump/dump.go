@@ -27,7 +27,7 @@ const (
 	maxObjectEntries = 600_000
 )
 
-const dumpCommand = "kubectl get nodes,pods -A -o json"
+const dumpCommand = "kubectl get nodes,pods,pdb -A -o json"
 
 // kind is an object's kind, as a dump gives it.
 type kind string
@@ -52,7 +52,7 @@ type Files struct {
 func New(scope snapshot.Scope) *Files {
 	t := snapshot.NewTables(scope)
 	d := &Files{tables: t, workloads: map[targets.Kind]*snapshot.WorkloadTable{}, sinks: map[kind]snapshot.Sink{
-		nodeKind: t.Nodes, podKind: t.Pods, "ConfigMap": t.State, capacitybuffer.Kind: t.Buffers,
+		nodeKind: t.Nodes, podKind: t.Pods, "PodDisruptionBudget": t.Budgets, "ConfigMap": t.State, capacitybuffer.Kind: t.Buffers,
 		"CSINode": t.Limits, "PersistentVolumeClaim": t.Claims, "PersistentVolume": t.Volumes,
 		"StorageClass": t.Classes, "VolumeAttachment": t.Attachments,
 	}}
@@ -75,7 +75,7 @@ func (d *Files) Add(file io.Reader) (closed bool, err error) {
 
 func (d *Files) addObject(head header, encoded jsontext.Value) error {
 	if d.objects++; d.objects > maxObjects {
-		return fmt.Errorf("more objects than the limit of %d: dump only nodes, pods and what slots refer to", maxObjects)
+		return fmt.Errorf("more objects than the limit of %d: dump only nodes, pods, disruption budgets and what slots refer to", maxObjects)
 	}
 	sink := d.sinks[head.Kind]
 	if sink == nil || !head.couldBeOf(sink.Resource().Group) {
@@ -108,6 +108,7 @@ func (d *Files) View(p *policy.Policy, now time.Time) (*snapshot.View, error) {
 	if len(view.Nodes) == 0 {
 		return nil, errors.New("the dump has no nodes: make it with " + dumpCommand)
 	}
+	view.Budgets = d.tables.Budgets.Records()
 	view.Time, view.Buffers, view.Workloads = now, d.tables.OurBuffers(), map[targets.Ref]targets.Lookup{}
 	for _, ref := range targets.References(p, view.Buffers) {
 		view.Workloads[ref] = targets.Lookup{Workload: d.workloads[ref.Kind].Get(ref.Namespace, ref.Name)}

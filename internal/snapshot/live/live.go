@@ -32,6 +32,8 @@ type Cluster struct {
 	pods, nodes, state, buffers *mirror
 	storage                     []*mirror
 	references                  references
+	budgets                     budgets
+	changes                     Changes
 
 	// ownNodeWrite is the version of our last write to a node, until the mirror has it.
 	ownNodeWrite     string
@@ -52,6 +54,8 @@ func New(client *kube.Client, scope snapshot.Scope, interval time.Duration) *Clu
 	}
 	c.references = references{newMirror: c.mirror, followed: map[selection]*workloads{}}
 	c.pods, c.nodes = c.mirror(t.Pods, "", ""), c.mirror(t.Nodes, "", "")
+	c.budgets = newBudgets(c.mirror(t.Budgets, "", ""), t.Budgets, interval)
+	c.changes = followChanges(t)
 	c.state = c.mirror(t.State, scope.Namespace, state.Name)
 	c.buffers = &mirror{source: custom{client, capacitybuffer.Resource}, sink: t.Buffers, span: c.span}
 	if scope.VolumeLimits {
@@ -88,6 +92,7 @@ func (c *Cluster) Read(ctx context.Context, p *policy.Policy, fresh Freshness) (
 			view.Gaps = append(view.Gaps, err)
 		}
 	}
+	c.budgets.read(ctx, view)
 	if c.tables.CapacityBuffers {
 		c.readBuffers(ctx, view, fresh.ClusterSince)
 	}
@@ -100,6 +105,7 @@ func (c *Cluster) Read(ctx context.Context, p *policy.Policy, fresh Freshness) (
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
+	c.changes.clear()
 	c.tables.Fill(view)
 	view.Time, view.Confirmed = c.client.Now(), c.confirmed()
 	for _, m := range c.mirrors() {
@@ -136,6 +142,9 @@ func (c *Cluster) noteState() {
 	}
 }
 
+// Changes tells of what has happened since the last view, and should not wait for the next.
+func (c *Cluster) Changes() Changes { return c.changes }
+
 // AwaitNodes makes the next view include a write of ours, at that resource version.
 func (c *Cluster) AwaitNodes(version string) { c.ownNodeWrite = version }
 
@@ -161,15 +170,17 @@ func (c *Cluster) readBuffers(ctx context.Context, view *snapshot.View, notBefor
 		}
 		c.bufferAPIMissing = time.Now()
 	}
-	view.Warn(snapshot.NoBufferAPI, "", fmt.Sprintf("the cluster does not serve CapacityBuffer in %s: install the autoscaler's CRD, or turn the gate CapacityBuffers off", capacitybuffer.Resource.GroupVersion()))
+	view.Warn(snapshot.NoBufferAPI, "", fmt.Sprintf("the cluster does not serve CapacityBuffer in %s: install the CRD of Cluster Autoscaler 1.35 or later, or turn the gate CapacityBuffers off", capacitybuffer.Resource.GroupVersion()))
 }
 
+// mirrors returns those that a proof covers.
 func (c *Cluster) mirrors() []*mirror {
 	return slices.Concat([]*mirror{c.pods, c.nodes, c.state, c.buffers}, c.storage, c.references.mirrors())
 }
 
 // Close ends the watches.
 func (c *Cluster) Close() {
+	c.budgets.mirror.stop()
 	for _, m := range c.mirrors() {
 		m.stop()
 	}

@@ -11,6 +11,9 @@ rules:
 - apiGroups: [""]
   resources: [nodes, pods]
   verbs: [list, watch]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list, watch]
 {{- if $writes }}
 - apiGroups: [""]
   resources: [nodes]
