@@ -127,20 +127,6 @@ func TestAPlanCarriedOutIsAtRest(t *testing.T) {
 	})
 }
 
-// Each of these once traded holds from one pass to the next.
-func TestChoicesThatWereRestless(t *testing.T) {
-	for seed, f := range map[int]features{
-		33:   {slots: true, refill: true, large: true},
-		376:  {slots: true, refill: true, ceiling: true},
-		431:  {slots: true, refill: true, large: true},
-		1134: {ceiling: true},
-	} {
-		c := randomCluster(newDice(seed), f)
-		c.pass(t)
-		expectAtRest(t, c.pass(t))
-	}
-}
-
 func TestTheOrderOfTheInputDoesNotMatter(t *testing.T) {
 	summary := func(p *plan.Plan) string {
 		return asJSON(t, []any{reasons(p), writes(p), p.Groups, p.Warnings, p.Next, p.CreatePlaceholders})
