@@ -45,14 +45,18 @@ func addRandomGroup(r *rig.Rig, seed uint64) *randomGroup {
 	for range 3 + g.random.IntN(3) {
 		g.addNode()
 	}
+	g.addTemplate()
+	return g
+}
+
+func (g *randomGroup) addTemplate() {
 	pod := g.slotPod()
 	template := &corev1.PodTemplate{
 		ObjectMeta: metav1.ObjectMeta{Name: g.name},
 		Template:   corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels}, Spec: pod.Spec},
 	}
-	_, err := r.Client.CoreV1().PodTemplates(metav1.NamespaceDefault).Create(r.T.Context(), template, metav1.CreateOptions{})
-	rig.Must(r.T, err)
-	return g
+	_, err := g.r.Client.CoreV1().PodTemplates(metav1.NamespaceDefault).Create(g.r.T.Context(), template, metav1.CreateOptions{})
+	rig.Must(g.r.T, err)
 }
 
 func pick[T any](g *randomGroup, choices ...T) T { return choices[g.random.IntN(len(choices))] }
