@@ -2,6 +2,7 @@ package policy
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // The image has no zone files.
@@ -45,25 +46,51 @@ func (s Schedule) zone() (*time.Location, error) {
 	return time.LoadLocation(s.TimeZone)
 }
 
-// activeAt runs cron on the wall clock, because the library would skip a start that
-// falls into the hour lost in spring, and repeat one in the hour gained in autumn.
 func (s Schedule) activeAt(now time.Time) bool {
+	start := s.startAfter(now.Add(-s.Duration.Duration))
+	return !start.IsZero() && !start.After(now)
+}
+
+// startAfter returns the first start after a time, or zero. It runs cron on the wall clock, because the library
+// would skip a start that falls into the hour lost in spring, and repeat one in the hour gained in autumn.
+func (s Schedule) startAfter(t time.Time) (next time.Time) {
 	starts, err := s.starts()
 	zone, zoneErr := s.zone()
 	if err != nil || zoneErr != nil {
-		return false // Validation refuses these.
+		return next // Validation refuses these.
 	}
-	earliest := now.Add(-s.Duration.Duration)
-	open := func(since time.Time) bool { return since.After(earliest) && !since.After(now) }
-	hourly := starts.Hour&everyHour == everyHour // Such a start is meant for the gained hour too.
-	last := wallClock(now, zone).Add(maxClockChange)
-	wall := starts.Next(wallClock(earliest, zone).Add(-maxClockChange))
-	for ; !wall.IsZero() && !wall.After(last); wall = starts.Next(wall) {
-		if first, again := instants(wall, zone); open(first) || hourly && open(again) {
-			return true
+	consider := func(start time.Time) {
+		if start.After(t) && (next.IsZero() || start.Before(next)) {
+			next = start
 		}
 	}
-	return false
+	hourly := starts.Hour&everyHour == everyHour // Such a start is meant for the gained hour too.
+	for wall := starts.Next(wallClock(t, zone).Add(-maxClockChange)); !wall.IsZero(); wall = starts.Next(wall) {
+		if !next.IsZero() && wall.After(wallClock(next, zone).Add(maxClockChange)) {
+			break
+		}
+		first, again := instants(wall, zone)
+		if consider(first); hourly {
+			consider(again)
+		}
+	}
+	return next
+}
+
+// NextScheduleChange returns the first time after now at which a schedule of any group may open or close. It is zero if none will.
+func (p *Policy) NextScheduleChange(now time.Time) (next time.Time) {
+	schedules := slices.Clone(p.Defaults.Schedules)
+	for i := range p.Groups {
+		schedules = append(schedules, p.Groups[i].Schedules...)
+	}
+	for _, s := range schedules {
+		for _, shift := range []time.Duration{0, s.Duration.Duration} {
+			if start := s.startAfter(now.Add(-shift)); !start.IsZero() && (next.IsZero() || start.Add(shift).Before(next)) {
+				next = start.Add(shift)
+			}
+		}
+	}
+	return next
 }
 
 // wallClock returns what a clock in zone shows at t, as a time in UTC.

@@ -125,6 +125,13 @@ func newRareFields(pod *corev1.Pod) *rareFields {
 	return new(rare)
 }
 
+// On returns a copy of the record that is bound to a node, or pending if the name is empty.
+func (p *Pod) On(node string) *Pod {
+	moved := *p
+	moved.node = unique.Make(node)
+	return &moved
+}
+
 // Namespace returns the pod's namespace.
 func (p *Pod) Namespace() string { return p.namespace.Value() }
 

@@ -70,7 +70,7 @@ func (d *decided) sinceScaleUp() time.Duration {
 func (d *decided) group(i int, nodes []Node) Group {
 	g, standing := d.groups[i], d.orders.Groups[i]
 	out := Group{
-		Name: g.Name, Short: g.IsShort(), Nodes: map[inventory.State]int{}, Kept: g.KeptCount, Hold: []string{},
+		Name: g.Name, Settings: &g.Settings, Short: g.IsShort(), Nodes: map[inventory.State]int{}, Kept: g.KeptCount, Hold: []string{},
 		AddNodes: standing.AddNodes, Placeholders: standing.Placeholders, Account: d.accounts[i],
 	}
 	for _, n := range nodes {

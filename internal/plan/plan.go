@@ -13,6 +13,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
+	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
 // Plan is what a pass does, and why.
@@ -37,6 +38,8 @@ type Plan struct {
 // Group is the decision for one node group.
 type Group struct {
 	Name string
+	// Settings are those in force.
+	Settings *policy.Settings
 	verdict.Verdict
 	// Short is true if a target is not met.
 	Short bool

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	prommodel "github.com/prometheus/common/model"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"sigs.k8s.io/yaml"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/history"
+	"github.com/bufferkeeper/buffer-keeper/internal/history/prometheus"
+	"github.com/bufferkeeper/buffer-keeper/internal/replay/model"
+	"github.com/bufferkeeper/buffer-keeper/internal/report"
+	"github.com/bufferkeeper/buffer-keeper/policy"
+)
+
+// historyFlags say where a history comes from.
+type historyFlags struct {
+	file, saveTo string
+	prometheus   prometheus.Options
+	// ofPrometheus are the flags that mean nothing for a file.
+	ofPrometheus *pflag.FlagSet
+}
+
+func (f *historyFlags) addTo(flags *pflag.FlagSet) {
+	o := &f.prometheus
+	flags.StringVar(&f.file, "history", "", "Read the pods from a CSV `file`; - is standard input.")
+	flags.StringVar(&o.URL, "prometheus", "", "Read the pods and nodes from the kube-state-metrics in the Prometheus at this `URL`.")
+	flags.StringVar(&f.saveTo, "save-history", "", "Write the history to a CSV `file`.")
+
+	own := pflag.NewFlagSet("prometheus", pflag.ContinueOnError)
+	o.Since = 14 * 24 * time.Hour
+	own.Var((*length)(&o.Since), "since", "How much history to read from Prometheus.")
+	own.Func("until", "The `time` at which that history ends, such as 2027-01-04T08:00:00Z. The default is now.", func(text string) (err error) {
+		if o.End, err = time.Parse(time.RFC3339, text); err != nil {
+			return errors.New("write a time with its zone, such as 2027-01-04T08:00:00Z")
+		}
+		return nil
+	})
+	own.StringVar(&o.Token, "prometheus-token", "", "A bearer `token`. Other users of the machine can see it: prefer the file.")
+	own.StringVar(&o.TokenFile, "prometheus-token-file", "", "A `file` with a bearer token.")
+	own.StringVar(&o.CAFile, "prometheus-ca-file", "", "A `file` with the certificates to trust.")
+	own.StringVar(&o.Tenant, "prometheus-tenant", "", "The `tenant` of a store such as Mimir or Thanos.")
+	own.StringVar(&o.TenantHeader, "prometheus-tenant-header", "X-Scope-OrgID", "The `header` that names the tenant.")
+	own.StringArrayVar(&o.Matchers, "prometheus-match", nil, "A label `matcher` that picks one cluster of several, such as cluster=prod. Repeatable.")
+	own.StringSliceVar(&o.IgnorePriorityClasses, "ignore-priority-class", nil, "The priority `classes` whose pods are expendable, and so not demand.")
+	flags.AddFlagSet(own)
+	f.ofPrometheus = own
+}
+
+// read returns the history, and saves it if that is asked for.
+func (f *historyFlags) read(command *cobra.Command, p *policy.Policy) (h *history.History, err error) {
+	switch {
+	case (f.file == "") == (f.prometheus.URL == ""):
+		return nil, usageErrorf("give one of --history and --prometheus")
+	case f.file != "":
+		h, err = f.readFile(command)
+	default:
+		meter, options := newMeter(command.ErrOrStderr()), f.prometheus
+		options.Progress = func(p prometheus.Progress) { meter.show("Reading "+p.Metric, p.Done) }
+		h, err = prometheus.Read(command.Context(), options, p)
+		meter.clear()
+	}
+	if err == nil && f.saveTo != "" {
+		err = f.save(command, h)
+	}
+	return h, err
+}
+
+func (f *historyFlags) readFile(command *cobra.Command) (h *history.History, err error) {
+	f.ofPrometheus.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			err = usageErrorf("--%s goes with --prometheus, not with --history", flag.Name)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	input, name := command.InOrStdin(), "standard input"
+	if f.file != "-" {
+		file, err := os.Open(f.file)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		input, name = file, f.file
+	}
+	if h, err = history.ReadCSV(input); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return h, nil
+}
+
+// save also tells the node sizes, which the file does not hold.
+func (f *historyFlags) save(command *cobra.Command, h *history.History) error {
+	var csv bytes.Buffer
+	if err := h.WriteCSV(&csv); err != nil {
+		return err
+	}
+	if err := os.WriteFile(f.saveTo, csv.Bytes(), 0o600); err != nil {
+		return err
+	}
+	entries := h.NodeTemplates()
+	if len(entries) == 0 {
+		return nil
+	}
+	text, err := yaml.Marshal(map[string][]policy.Group{"groups": entries})
+	fmt.Fprintf(command.ErrOrStderr(), "Saved %s. To replay it, give the policy these node sizes:\n", report.Printable(f.saveTo))
+	for line := range strings.Lines(string(text)) {
+		fmt.Fprintln(command.ErrOrStderr(), " ", report.Printable(strings.TrimSuffix(line, "\n")))
+	}
+	return err
+}
+
+func warn(command *cobra.Command, message string) {
+	fmt.Fprintln(command.ErrOrStderr(), "Warning:", report.Printable(message))
+}
+
+// modelFlags say how a history is replayed.
+type modelFlags struct {
+	nodeStartup, unneededTime, delayAfterAdd, skip time.Duration
+}
+
+func (f *modelFlags) addTo(flags *pflag.FlagSet) {
+	defaults := model.DefaultTimers(3 * time.Minute)
+	f.nodeStartup, f.unneededTime, f.delayAfterAdd = defaults.NodeStartup, defaults.UnneededTime, defaults.DelayAfterAdd
+	flags.Var((*length)(&f.nodeStartup), "node-startup", "How long a node takes from its purchase until it is Ready.")
+	flags.Var((*length)(&f.unneededTime), "unneeded-time", "Cluster Autoscaler's --scale-down-unneeded-time.")
+	flags.Var((*length)(&f.delayAfterAdd), "delay-after-add", "Cluster Autoscaler's --scale-down-delay-after-add.")
+	flags.Var((*length)(&f.skip), "skip", "Simulate this much of the history's start, but leave it out of the figures.")
+}
+
+func (f *modelFlags) timers() model.Timers {
+	timers := model.DefaultTimers(f.nodeStartup)
+	timers.UnneededTime, timers.DelayAfterAdd = f.unneededTime, f.delayAfterAdd
+	return timers
+}
+
+// length is a duration as Go or Prometheus writes it, so that both 1.5h and 14d will do.
+type length time.Duration
+
+func (l *length) String() string { return prommodel.Duration(*l).String() }
+func (l *length) Type() string   { return "duration" }
+
+func (l *length) Set(text string) error {
+	parsed, err := time.ParseDuration(text)
+	if inDays, daysErr := prommodel.ParseDuration(text); daysErr == nil {
+		parsed, err = time.Duration(inDays), nil
+	}
+	if err != nil || parsed < 0 || parsed > history.MaxLength {
+		return fmt.Errorf("write a time from 0s to %s with its unit, such as 90s, 3m, 168h or 14d", prommodel.Duration(history.MaxLength))
+	}
+	*l = length(parsed)
+	return nil
+}
