@@ -63,15 +63,15 @@ func wantPlan(t *testing.T, want string, args ...string) {
 
 func TestPlanTables(t *testing.T) {
 	wantPlan(t, `
-GROUP   NODES   KEPT   HELD   ADD   EXTRA   COST/H   LARGEST POD         RESULT
-web     4       3      1      0     1       0.38     cpu=8,memory=32Gi   Holding
+GROUP   NODES   KEPT   HELD   ADD   EXTRA   COST/H   LARGEST POD         RESULT    BLOCKED
+web     4       3      1      0     1       0.38     cpu=8,memory=32Gi   Holding   0
 
-GROUP   RESOURCE   FREE NOW   FREE AFTER   TARGET   BUFFER   STRANDED   REMOVABLE
-web     cpu        18         10           6        6        4          8
-web     memory     128Gi      96Gi         24Gi     24Gi     72Gi       32Gi
+GROUP   RESOURCE   FREE NOW   FREE AFTER   TARGET   BUFFER   STRANDED   REMOVABLE   FREE READY
+web     cpu        18         10           6        6        4          8           18
+web     memory     128Gi      96Gi         24Gi     24Gi     72Gi       32Gi        128Gi
 
-GROUP   SLOT   WANTED   AVAILABLE
-web     ci     2        2
+GROUP   SLOT   WANTED   AVAILABLE   READY
+web     ci     2        2           2
 
 NODE   GROUP   STATE   UTILIZATION   KEPT   HELD   CHANGE   REASON
 n0     web     ready   88%           yes    no     -        Busy
@@ -84,11 +84,24 @@ n3     web     ready   0%            no     no     -        Surplus
 
 func TestCompareRatiosOverridesEachGroup(t *testing.T) {
 	wantPlan(t, `
-GROUP   RATIO   KEPT   ADD   EXTRA   COST/H   FREE AFTER            RESULT
-web     0.1     2      0     0       0        cpu=2,memory=64Gi     NothingNeeded
-web     0.25    3      0     1       0.1      cpu=10,memory=96Gi    Holding
-web     0.6     4      0     2       0.2      cpu=18,memory=128Gi   Short
-`, "--compare-ratios=0.1,25%,0.6", policyFile(t, "groups: [{name: web, scaleDownBufferRatio: 0.5, pricePerNodeHour: 0.1}]"))
+GROUP   RATIO   KEPT   ADD   EXTRA   COST/H   FREE AFTER            RESULT          MISSING   MISSING COST/H
+web     0.1     2      0     0       0        cpu=2,memory=64Gi     NothingNeeded   0         0
+web     0.25    3      0     1       0.1      cpu=10,memory=96Gi    Holding         0         0
+web     0.6     4      0     2       0.2      cpu=18,memory=128Gi   Short           1         0.1
+web     0.7     4      0     2       0.2      cpu=18,memory=128Gi   Short           2         0.2
+`, "--compare-ratios=0.1,25%,0.6,0.7", policyFile(t, "groups: [{name: web, scaleDownBufferRatio: 0.5, pricePerNodeHour: 0.1}]"))
+}
+
+func TestEmptyNodesAndTheirTaintsAreShown(t *testing.T) {
+	policy := policyFile(t, "defaults: {emptyNodes: 3}")
+	for format, want := range map[string]string{
+		"table": "GROUP   EMPTY NODES   AVAILABLE   READY\nweb     3             2           2\n",
+		"json":  `"status-taint.cluster-autoscaler.kubernetes.io/buffer-keeper-empty"`,
+	} {
+		if out, _, err := execute(t, writeDump("web"), "plan", "-f", "-", "-o", format, policy); err != nil || !strings.Contains(out, want) {
+			t.Errorf("no %q in:\n%s%v", want, out, err)
+		}
+	}
 }
 
 // Programs read this JSON. Fields may be added to the file, and none changed.

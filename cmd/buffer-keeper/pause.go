@@ -10,7 +10,7 @@ import (
 
 // newSwitchCommand is pause or resume.
 func newSwitchCommand(pause bool) *cobra.Command {
-	name, short, done := "resume", "Let the keeper work again", "Resumed: the next pass holds, releases and orders again."
+	name, short, done := "resume", "Let the keeper work again, after a pause or a stop of orders", "Resumed: the next pass holds, releases and orders again."
 	if pause {
 		name, short, done = "pause", "Freeze the holds and order nothing, until resume", "Paused: holds stay as they are and nothing is ordered, until resume."
 	}

@@ -112,12 +112,13 @@ func (o *planOptions) readLive(ctx context.Context, scope snapshot.Scope, p *pol
 
 func (o *planOptions) compare(command *cobra.Command, input plan.Input, warnings []warning.Warning) error {
 	var comparison report.Comparison
+	input.Forecast = true
 	for _, ratio := range o.ratios {
 		setRatio(&input.Policy.Defaults, ratio)
 		for i := range input.Policy.Groups {
 			setRatio(&input.Policy.Groups[i].Settings, ratio)
 		}
-		comparison.Plans = append(comparison.Plans, report.RatioPlan{Ratio: ratio, Document: report.Summarize(plan.Decide(input), warnings)})
+		comparison.Add(ratio, plan.Decide(input), warnings)
 	}
 	defer report.PrintWarnings(command.ErrOrStderr(), comparison.Plans[0].Warnings)
 	if o.output.format == jsonFormat {

@@ -4,6 +4,7 @@ groups:
 - name: web
   scaleDownBufferRatio: 25%
   slots: [{name: ci, requests: {cpu: 3}, replicas: 2}]
+  fillLast: true
   pricePerNodeHour: 0.4
 - name: gpu
   spareNodes: 1

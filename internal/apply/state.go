@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -100,9 +101,12 @@ func (a *Applier) store(ctx context.Context, w *Work, out *Outcome) storeResult 
 	return stateUnsaved
 }
 
-// SetPaused turns the switch that every keeper of the namespace reads before it writes.
+// SetPaused turns the switch that every keeper of the namespace reads before it writes. To turn it off also marks a resume.
 func SetPaused(ctx context.Context, client *kube.Client, namespace string, paused bool) error {
-	patch := fmt.Sprintf(`{"data":{%q:"%t"}}`, state.PausedKey, paused)
+	patch := fmt.Sprintf(`{"data":{%q:"true"}}`, state.PausedKey)
+	if !paused {
+		patch = fmt.Sprintf(`{"data":{%q:"false",%q:%q}}`, state.PausedKey, state.ResumedKey, time.Now().UTC().Format(time.RFC3339Nano))
+	}
 	_, err := client.ConfigMaps(namespace).Patch(ctx, state.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: kube.Component})
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("no keeper has run in namespace %s, which has no ConfigMap %s: check --namespace and --context", namespace, state.Name)

@@ -47,11 +47,16 @@ type Group struct {
 
 	Resources  []Resource                      `json:"resources"`
 	Slots      []account.SlotCount             `json:"slots,omitempty"`
+	EmptyNodes *account.Count                  `json:"emptyNodes,omitempty"`
 	LargestPod map[corev1.ResourceName]float64 `json:"largestPod"`
 
 	ExtraNodes       int            `json:"extraNodes"`
 	ExtraNodesByType map[string]int `json:"extraNodesByInstanceType,omitempty"`
 	ExtraCostPerHour *float64       `json:"extraCostPerHour,omitempty"`
+
+	// MissingNodes is how many more nodes it would take to meet the targets. Only a comparison has it, and only where it is known.
+	MissingNodes       *int     `json:"missingNodes,omitempty"`
+	MissingCostPerHour *float64 `json:"missingCostPerHour,omitempty"`
 }
 
 // Resource is one resource of a group. Buffer, Stranded and Removable add up to FreeNow.
@@ -64,6 +69,8 @@ type Resource struct {
 	Buffer    float64             `json:"buffer"`
 	Stranded  float64             `json:"stranded"`
 	Removable float64             `json:"removable"`
+	// FreeReady is the part of FreeNow that a pod can have at once.
+	FreeReady float64 `json:"freeReady"`
 }
 
 // Node is one node. It has a state and a utilization only if it is in a group.
@@ -76,6 +83,8 @@ type Node struct {
 	Held        bool            `json:"held"`
 	Action      plan.Action     `json:"action,omitempty"`
 	Reason      keep.Reason     `json:"reason"`
+	// SoftTaints has the keys of our taints after the pass.
+	SoftTaints []string `json:"softTaints,omitempty"`
 }
 
 // Buffer is one CapacityBuffer.
@@ -112,7 +121,7 @@ func Describe(p *plan.Plan, more []warning.Warning) *Document {
 		doc.Groups[i].Hold = p.Groups[i].Hold
 	}
 	for _, n := range p.Nodes {
-		node := Node{Name: n.Name, Group: n.Group, Kept: n.Kept, Held: n.Held, Action: n.Action, Reason: n.Reason}
+		node := Node{Name: n.Name, Group: n.Group, Kept: n.Kept, Held: n.Held, Action: n.Action, Reason: n.Reason, SoftTaints: taintKeys(n.WantTaints)}
 		if n.Member != nil {
 			node.State, node.Utilization = n.Member.State, n.Member.Utilization
 		}
@@ -125,26 +134,32 @@ func newGroup(g *plan.Group) Group {
 	group := Group{
 		Name: g.Name, Result: g.Result, Message: g.Message, Short: g.Short,
 		Nodes: map[inventory.State]int{}, Kept: g.Kept, Held: len(g.Hold), AddNodes: g.AddNodes, Placeholders: g.Placeholders,
-		Slots: g.Slots, LargestPod: map[corev1.ResourceName]float64{},
+		Slots: g.Slots, EmptyNodes: g.EmptyNodes, LargestPod: map[corev1.ResourceName]float64{},
 		ExtraNodes: g.Extra(), ExtraNodesByType: g.ExtraNodes,
 	}
-	for _, state := range []inventory.State{inventory.Ready, inventory.Starting, inventory.Leaving, inventory.Broken} {
+	for _, state := range inventory.States {
 		group.Nodes[state] = g.Nodes[state]
 	}
 	for _, a := range g.Amounts {
 		base := func(amount *big.Int) float64 { return words.InBaseUnits(a.Resource, amount) }
 		group.Resources = append(group.Resources, Resource{
 			a.Resource, base(a.FreeNow), base(a.FreeAfter), base(a.Target), base(a.Shortfall), base(a.Buffer), base(a.Stranded), base(a.Removable),
+			base(a.FreeReady),
 		})
 	}
 	for name, amount := range g.LargestPod.All() {
 		group.LargestPod[name] = words.InBaseUnits(name, big.NewInt(amount))
 	}
-	if price := g.PricePerNodeHour; price != nil {
-		// To a millionth, so that three nodes at 0.1 cost 0.3.
-		group.ExtraCostPerHour = new(math.Round(*price*float64(group.ExtraNodes)*1e6) / 1e6)
-	}
+	group.ExtraCostPerHour = costOf(group.ExtraNodes, g.PricePerNodeHour)
 	return group
+}
+
+// costOf rounds to a millionth, so that three nodes at 0.1 cost 0.3. It is nil without a price.
+func costOf(nodes int, price *float64) *float64 {
+	if price == nil {
+		return nil
+	}
+	return new(math.Round(*price*float64(nodes)*1e6) / 1e6)
 }
 
 func taintKeys(taints autoscaler.SoftTaints) (keys []string) {

@@ -34,7 +34,7 @@ type notice struct {
 }
 
 // shortResults are those of a group that misses a target, with no help under way.
-var shortResults = []verdict.Result{verdict.Short, verdict.BackingOff, verdict.AtCeiling, verdict.Fragmented, verdict.OutOfReach}
+var shortResults = []verdict.Result{verdict.Short, verdict.BackingOff, verdict.OrderingStopped, verdict.AtCeiling, verdict.Fragmented, verdict.OutOfReach}
 
 // writeNews tells what a pass wrote.
 func writeNews(pass *Pass) (news []notice) {

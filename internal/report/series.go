@@ -15,10 +15,15 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 
 var (
 	freeMetric         = describe("free", "Free room in cores, bytes or pieces, by what it is for.", "group", "resource", "part")
+	freeReadyMetric    = describe("free_ready", "Free room that a pod can have at once.", "group", "resource")
 	targetMetric       = describe("target", "What should be free.", "group", "resource")
 	shortfallMetric    = describe("shortfall", "How much of the target is missing.", "group", "resource")
 	wantedMetric       = describe("slots_wanted", "Pods of a slot's shape that should fit.", "group", "slot")
 	availableMetric    = describe("slots_available", "Pods of a slot's shape that fit.", "group", "slot")
+	readyMetric        = describe("slots_ready", "Pods of a slot's shape that would start at once.", "group", "slot")
+	emptyWantedMetric  = describe("empty_nodes_wanted", "Nodes that should run no demand.", "group")
+	emptyMetric        = describe("empty_nodes_available", "Empty nodes that the group keeps.", "group")
+	emptyReadyMetric   = describe("empty_nodes_ready", "Empty nodes that a pod can have at once.", "group")
 	nodesMetric        = describe("nodes", "Nodes by state.", "group", "state")
 	keptMetric         = describe("kept_nodes", "Nodes that stay, with or without a hold.", "group")
 	heldMetric         = describe("held_nodes", "Nodes that carry our hold.", "group")
@@ -44,12 +49,19 @@ func (s series) group(g Group, totals groupTotals) {
 		for part, free := range map[string]float64{"buffer": r.Buffer, "stranded": r.Stranded, "removable": r.Removable} {
 			s.gauge(freeMetric, free, g.Name, string(r.Name), part)
 		}
+		s.gauge(freeReadyMetric, r.FreeReady, g.Name, string(r.Name))
 		s.gauge(targetMetric, r.Target, g.Name, string(r.Name))
 		s.gauge(shortfallMetric, r.Shortfall, g.Name, string(r.Name))
 	}
 	for _, slot := range g.Slots {
 		s.gauge(wantedMetric, float64(slot.Wanted), g.Name, slot.Name)
 		s.gauge(availableMetric, float64(slot.Available), g.Name, slot.Name)
+		s.gauge(readyMetric, float64(slot.Ready), g.Name, slot.Name)
+	}
+	if empty := g.EmptyNodes; empty != nil {
+		s.gauge(emptyWantedMetric, float64(empty.Wanted), g.Name)
+		s.gauge(emptyMetric, float64(empty.Available), g.Name)
+		s.gauge(emptyReadyMetric, float64(empty.Ready), g.Name)
 	}
 	for state, nodes := range g.Nodes {
 		s.gauge(nodesMetric, float64(nodes), g.Name, string(state))

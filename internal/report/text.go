@@ -7,28 +7,39 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
-	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
 // PrintGroups writes the tables by group.
 func (d *Document) PrintGroups(w io.Writer) error {
-	groups := table{header: "GROUP,NODES,KEPT,HELD,ADD,EXTRA,COST/H,LARGEST POD,RESULT"}
-	resources := table{header: "GROUP,RESOURCE,FREE NOW,FREE AFTER,TARGET,BUFFER,STRANDED,REMOVABLE"}
-	slots := table{header: "GROUP,SLOT,WANTED,AVAILABLE"}
+	groups := table{header: "GROUP,NODES,KEPT,HELD,ADD,EXTRA,COST/H,LARGEST POD,RESULT,BLOCKED"}
+	resources := table{header: "GROUP,RESOURCE,FREE NOW,FREE AFTER,TARGET,BUFFER,STRANDED,REMOVABLE,FREE READY"}
+	slots := table{header: "GROUP,SLOT,WANTED,AVAILABLE,READY"}
+	empty := table{header: "GROUP,EMPTY NODES,AVAILABLE,READY"}
 	notes := table{header: "GROUP,NOTE"}
 	for _, g := range d.Groups {
+		// The status of an older keeper tells neither blocked nodes nor what is ready.
+		ifTold := func(cell string) string {
+			if _, told := g.Nodes[inventory.Blocked]; !told {
+				return none
+			}
+			return cell
+		}
 		groups.add(g.Name, count(g.size()), count(g.Kept), count(g.Held), count(g.AddNodes), count(g.ExtraNodes),
-			money(g.ExtraCostPerHour), g.largestPod(), string(g.Result))
+			money(g.ExtraCostPerHour), g.largestPod(), string(g.Result), ifTold(count(g.Nodes[inventory.Blocked])))
 		for _, r := range g.Resources {
 			row := []string{g.Name, string(r.Name)}
 			for _, value := range []float64{r.FreeNow, r.FreeAfter, r.Target, r.Buffer, r.Stranded, r.Removable} {
 				row = append(row, amount(r.Name, value))
 			}
-			resources.add(row...)
+			resources.add(append(row, ifTold(amount(r.Name, r.FreeReady)))...)
 		}
 		for _, s := range g.Slots {
-			slots.add(g.Name, s.Name, count(s.Wanted), count(s.Available))
+			slots.add(g.Name, s.Name, count(s.Wanted), count(s.Available), ifTold(count(s.Ready)))
+		}
+		if e := g.EmptyNodes; e != nil {
+			empty.add(g.Name, count(e.Wanted), count(e.Available), count(e.Ready))
 		}
 		if g.Message != "" {
 			notes.add(g.Name, g.Message)
@@ -41,7 +52,7 @@ func (d *Document) PrintGroups(w io.Writer) error {
 	if len(d.Groups) == 0 {
 		fmt.Fprintln(w, "No node groups found.")
 	}
-	return printTables(w, groups, resources, slots, buffers, notes)
+	return printTables(w, groups, resources, slots, empty, buffers, notes)
 }
 
 // PrintNodes writes the table of nodes.
@@ -62,33 +73,6 @@ func PrintWarnings(w io.Writer, warnings []warning.Warning) {
 	for _, each := range warnings {
 		fmt.Fprintln(w, "Warning:", Printable(each.Message))
 	}
-}
-
-// Comparison is the plans for several ratios. Its JSON is public.
-type Comparison struct {
-	Plans []RatioPlan `json:"plans"`
-}
-
-// RatioPlan is the plan if every group had that ratio.
-type RatioPlan struct {
-	Ratio policy.Ratio `json:"ratio"`
-	*Document
-}
-
-// Print writes each group's outcomes side by side.
-func (c Comparison) Print(w io.Writer) error {
-	ratios := table{header: "GROUP,RATIO,KEPT,ADD,EXTRA,COST/H,FREE AFTER,RESULT"}
-	for _, each := range c.Plans {
-		for _, g := range each.Groups {
-			var free []string
-			for _, r := range g.Resources {
-				free = append(free, string(r.Name)+"="+amount(r.Name, r.FreeAfter))
-			}
-			ratios.add(g.Name, each.Ratio.String(), count(g.Kept), count(g.AddNodes), count(g.ExtraNodes), money(g.ExtraCostPerHour), strings.Join(free, ","), string(g.Result))
-		}
-	}
-	slices.SortStableFunc(ratios.rows, func(a, b []string) int { return strings.Compare(a[0], b[0]) })
-	return printTables(w, ratios)
 }
 
 func (g Group) size() (nodes int) {

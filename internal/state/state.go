@@ -17,7 +17,9 @@ import (
 const (
 	Name      = "buffer-keeper-state"
 	PausedKey = "paused"
-	DataKey   = "state.json"
+	// ResumedKey changes with each resume, which ends a stop of orders also where nothing was paused.
+	ResumedKey = "resumed"
+	DataKey    = "state.json"
 )
 
 const version = 1
@@ -35,6 +37,7 @@ func Decode(configMap *corev1.ConfigMap) (plan.State, error) {
 		return plan.State{}, nil
 	}
 	state, err := decodeData(configMap.Data[DataKey])
+	state.Resumed = configMap.Data[ResumedKey]
 	if text := strings.TrimSpace(configMap.Data[PausedKey]); text != "" {
 		var notBool error
 		if state.Paused, notBool = strconv.ParseBool(text); notBool != nil {

@@ -2,11 +2,13 @@ package state
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -52,5 +54,34 @@ func TestDecode(t *testing.T) {
 		if state.Paused != c.wantPaused || (err == nil) != (c.wantErr == "") || err != nil && !strings.Contains(err.Error(), c.wantErr) {
 			t.Errorf("%+v: paused is %t, %v", c, state.Paused, err)
 		}
+	}
+}
+
+// The first release reads version 1 into these types, and skips the fields that it does not know.
+func TestTheFirstReleaseOpensTodaysState(t *testing.T) {
+	stored, _ := os.ReadFile("testdata/version-1-with-purchases.json")
+	state, err := Decode(&corev1.ConfigMap{Data: map[string]string{DataKey: string(stored), ResumedKey: "then"}})
+	if err != nil || state.Resumed != "then" {
+		t.Fatalf("resumed is %q, %v", state.Resumed, err)
+	}
+	for i := range 3000 {
+		state.Groups[fmt.Sprint("gpu-", i)] = state.Groups["gpu"]
+	}
+	encoded, read := storeAndRead(t, state)
+	var released struct {
+		Version int
+		Groups  map[string]struct {
+			Backoff struct {
+				Until    time.Time
+				Failures int
+				Cause    string
+			}
+		}
+	}
+	if err := json.Unmarshal([]byte(encoded.Text), &released); err != nil || released.Version != 1 || released.Groups["gpu"].Backoff.Failures != 2 {
+		t.Errorf("it reads version %d and %+v, %v", released.Version, released.Groups["gpu"], err)
+	}
+	if !reflect.DeepEqual(read.Groups, state.Groups) {
+		t.Errorf("%d groups come back as %d", len(state.Groups), len(read.Groups))
 	}
 }

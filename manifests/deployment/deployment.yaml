@@ -21,10 +21,10 @@ spec:
         prometheus.io/port: "8080"
     spec:
       serviceAccountName: buffer-keeper
+      nodeSelector:
+        kubernetes.io/os: linux
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       containers:

@@ -26,10 +26,10 @@ spec:
         spec:
           restartPolicy: Never
           serviceAccountName: buffer-keeper
+          nodeSelector:
+            kubernetes.io/os: linux
           securityContext:
             runAsNonRoot: true
-            runAsUser: 65532
-            runAsGroup: 65532
             seccompProfile:
               type: RuntimeDefault
           containers:

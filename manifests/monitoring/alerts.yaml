@@ -30,6 +30,25 @@ groups:
     annotations:
       summary: Orders for new nodes in group {{ $labels.group }} fail.
 
+  # The window bridges a restart.
+  - alert: BufferKeeperOrderingStopped
+    expr: max by (cluster, namespace, group) (max_over_time(buffer_keeper_group_result{result="OrderingStopped"}[5m])) == 1
+    for: 10m
+    labels:
+      severity: warning
+    annotations:
+      summary: Group {{ $labels.group }} has stopped ordering nodes, as its last purchases were wasted.
+
+  # From kube-state-metrics, as a dead keeper reports nothing. A live one removes the taint within 13 minutes.
+  - alert: BufferKeeperStartupTaintLeft
+    expr: |
+      max by (cluster, node) (kube_node_spec_taint{key="startup-taint.cluster-autoscaler.kubernetes.io/buffer-keeper-awaiting-devices"})
+    for: 14m
+    labels:
+      severity: warning
+    annotations:
+      summary: Node {{ $labels.node }} still has buffer-keeper's start-up taint. Enough such nodes halt the autoscaler.
+
   - alert: BufferKeeperPassesFailing
     expr: |
       sum by (cluster, namespace) (rate(buffer_keeper_passes_total{result!~"Succeeded|Paused"}[10m]))

@@ -281,3 +281,50 @@ tests:
   - expr: *firing
     eval_time: 15m
     exp_samples: []
+
+- name: ordering stops, and is resumed
+  interval: 1m
+  input_series:
+  - series: buffer_keeper_leader{namespace="keeper",pod="a"}
+    values: 1x120
+  - series: buffer_keeper_group_result{namespace="keeper",pod="a",group="gpu",result="OrderingStopped"}
+    values: 0x4 1x19 0x20
+  - series: buffer_keeper_group_result{namespace="keeper",pod="a",group="web",result="OrderingStopped"}
+    values: 0x60
+  promql_expr_test:
+  - expr: *firing
+    eval_time: 14m
+    exp_samples: []
+  - expr: *firing
+    eval_time: 15m
+    exp_samples:
+    - {labels: '{alertname="BufferKeeperOrderingStopped",group="gpu"}', value: 1}
+  - expr: *firing
+    eval_time: 31m
+    exp_samples: []
+
+- name: start-up taints, of which a dead keeper leaves one
+  interval: 1m
+  input_series:
+  - series: buffer_keeper_leader{namespace="keeper",pod="a"}
+    values: 1x20 stale
+  - series: kube_node_spec_taint{node="in-time",key="startup-taint.cluster-autoscaler.kubernetes.io/buffer-keeper-awaiting-devices",effect="PreferNoSchedule"}
+    values: 1x13 stale
+  - series: kube_node_spec_taint{node="left",key="startup-taint.cluster-autoscaler.kubernetes.io/buffer-keeper-awaiting-devices",effect="PreferNoSchedule"}
+    values: _x20 1x20 stale
+  - series: kube_node_spec_taint{node="held",key="status-taint.cluster-autoscaler.kubernetes.io/buffer-keeper-fill-last",effect="PreferNoSchedule"}
+    values: 1x60
+  promql_expr_test:
+  - expr: &left count by (node) (ALERTS{alertstate="firing",alertname="BufferKeeperStartupTaintLeft"})
+    eval_time: 14m
+    exp_samples: []
+  - expr: *left
+    eval_time: 33m
+    exp_samples: []
+  - expr: *left
+    eval_time: 34m
+    exp_samples:
+    - {labels: '{node="left"}', value: 1}
+  - expr: *left
+    eval_time: 42m
+    exp_samples: []

@@ -70,6 +70,7 @@ func TestOrdersAndTheirState(t *testing.T) {
 	c := startCluster(t)
 	lifeOfAnOrder(c)
 	troubledState(c)
+	stoppedOrders(c)
 }
 
 func lifeOfAnOrder(c cluster) {

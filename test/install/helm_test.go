@@ -13,6 +13,7 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
 	"github.com/bufferkeeper/buffer-keeper/hack/faultproxy"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/hack/toolbox"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
@@ -97,6 +98,7 @@ func testUninstall(r *rig.Rig) {
 	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: keeper.Name}, Target: corev1.ObjectReference{Name: "web-00"}}
 	rig.Must(t, pods.Bind(t.Context(), binding, metav1.CreateOptions{}))
 
+	r.Kube("taint", "node", "--all", autoscaler.AwaitingDevices.On(nil)[0].ToString())
 	uninstalled := inBackground(helm(r, "uninstall", release))
 	hook := awaitPod(r, "release")
 	wantRights(r, hook, documentedRights(t, releases))
@@ -118,6 +120,9 @@ func testUninstall(r *rig.Rig) {
 	(<-released).OK(t)
 	if r.WantHeld(); placeholders(r, helmNamespace) > 0 {
 		t.Error("a placeholder is left")
+	}
+	if left := r.OurTaints(); len(left) > 0 {
+		t.Errorf("taints are left: %v", left)
 	}
 
 	r.Kube("-n", helmNamespace, "patch", "pod", hook.Name, "--subresource=status", "-p", `{"status": {"phase": "Succeeded"}}`)

@@ -42,7 +42,7 @@ type labelValues map[string]sets.Set[string]
 
 func testMetricNames(r *rig.Rig) {
 	t, manual := r.T, read(r.T, monitoring)
-	r.SetPolicy("groups: [{name: web, pricePerNodeHour: 1, slots: [{name: a, replicas: 1, requests: {cpu: 1}}]}]")
+	r.SetPolicy("groups: [{name: web, pricePerNodeHour: 1, emptyNodes: 1, slots: [{name: a, replicas: 1, requests: {cpu: 1}}]}]")
 	keeper := r.Daemon("--dry-run")
 	keeper.AwaitPasses(1)
 	keeper.AwaitMetric(`extra_nodes{group="web"}`, 1)

@@ -37,6 +37,9 @@ func keeperPod(r *rig.Rig, namespace string, kind workloadKind) *corev1.Pod {
 	pods, dryRun := r.Client.CoreV1().Pods(namespace), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Name = "keeper"
+	if security := pod.Spec.SecurityContext; security.RunAsUser != nil || security.RunAsGroup != nil || pod.Spec.NodeSelector[corev1.LabelOSStable] != "linux" {
+		t.Errorf("the pod must select Linux, and leave its IDs to the platform: %v, %v", pod.Spec.NodeSelector, security)
+	}
 	unrestricted := pod.DeepCopy()
 	unrestricted.Spec.SecurityContext = nil
 	rig.Eventually(t, func() error {

@@ -53,7 +53,7 @@ rbac:
   # The rights follow from the policy and the feature gates.
   create: true
 
-# Removes every hold and placeholder on uninstall, under an account and rights of its own.
+# Removes every hold, taint and placeholder on uninstall, under an account and rights of its own.
 uninstallHook:
   enabled: true
 
@@ -64,13 +64,13 @@ resources:
     memory: 64Mi
   limits:
     memory: 256Mi
+# No user ID: the image has one, and OpenShift assigns its own.
 podSecurityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
   seccompProfile:
     type: RuntimeDefault
-nodeSelector: {}
+nodeSelector:
+  kubernetes.io/os: linux
 tolerations: []
 affinity: {}
 priorityClassName: ""
