@@ -14,6 +14,7 @@ import (
 var controllers = []string{
 	"daemonset-controller",
 	"deployment-controller",
+	"disruption-controller",
 	"ephemeral-volume-controller",
 	"garbage-collector-controller",
 	"job-controller",

@@ -3,8 +3,11 @@ package autoscaler
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
@@ -68,6 +71,40 @@ groups:
 		t.Errorf("without the label a pause pod bought %d nodes, so the GPUs were not late enough to show anything", wasted)
 	}
 	t.Logf("nodes bought by a pause pod, without the label: %d", wasted)
+}
+
+func TestARealPodBuysOneNodeWithAwaitDevices(t *testing.T) {
+	const lateScans = 40
+	s := newSceneWithLateGPUs(t)
+	fromZero, withSibling, alone := pool{group: "zero", allocatable: gpuNode}, pool{group: "sibling", allocatable: gpuNode}, pool{group: "alone", allocatable: gpuNode}
+	pools := []pool{fromZero, withSibling, alone}
+	s.addNodes(withSibling, oneGPU)
+	s.Kube("patch", "node/sibling-00", "--subresource=status", "-p", `{"status": {"capacity": {"nvidia.com/gpu": "1"}, "allocatable": {"nvidia.com/gpu": "1"}}}`)
+	s.SetPolicy(fmt.Sprintf("groups: [{name: zero, awaitDevices: true, %s}, {name: sibling, awaitDevices: true}]", gpuTemplate))
+	s.keeper = s.Daemon("--interval=15s") // The default, so that only an event can bring the taint in time.
+	s.keeper.AwaitMetric(`passes_total{result="Succeeded"}`, 1)
+	s.startAutoscaler(pools...)
+
+	for _, p := range pools {
+		s.AddPod(appPod("job", oneGPU, p.selector()))
+	}
+	for _, p := range pools {
+		s.await("a first node in "+p.id(), 1, func() int { return min(s.autoscaler.bought(p), 1) })
+	}
+	s.autoscaler.awaitScans(lateScans)
+	s.showGPUs()
+	s.awaitRunning("job", len(pools))
+	s.await("nodes that still have a taint", 0, func() int {
+		return len(slices.DeleteFunc(slices.Concat(s.nodesOf(fromZero), s.nodesOf(withSibling)), func(n corev1.Node) bool { return len(n.Spec.Taints) == 0 }))
+	})
+
+	s.want("nodes bought from zero", s.autoscaler.bought(fromZero), 1)
+	s.want("nodes bought beside a sibling", s.autoscaler.bought(withSibling), 1)
+	wasted := s.autoscaler.bought(alone)
+	if wasted < 2 {
+		t.Errorf("the autoscaler alone bought %d nodes, so the GPUs were not late enough to show anything", wasted)
+	}
+	t.Logf("nodes bought by the autoscaler alone: %d", wasted)
 }
 
 func TestAnAwaitedGPUNodeStaysUntilItsTimeout(t *testing.T) {
