@@ -33,8 +33,8 @@ type Options struct {
 	Interval time.Duration
 	// DryRun writes nothing to the cluster.
 	DryRun bool
-	// CapacityBuffers and VolumeLimits turn on the features of those names.
-	CapacityBuffers, VolumeLimits bool
+	// CapacityBuffers, VolumeLimits and Karpenter turn on the features of those names.
+	CapacityBuffers, VolumeLimits, Karpenter bool
 }
 
 // loadPolicy returns the current policy, complete and valid.
@@ -90,7 +90,7 @@ func New(config *rest.Config, options Options) (*Keeper, error) {
 // Run makes passes until ctx ends, and leaves the holds in place. With no interval it makes
 // one pass and returns its error. Calls must not overlap.
 func (k *Keeper) Run(ctx context.Context) error {
-	scope := snapshot.Scope{Namespace: k.options.Namespace, CapacityBuffers: k.options.CapacityBuffers, VolumeLimits: k.options.VolumeLimits}
+	scope := snapshot.Scope{Namespace: k.options.Namespace, CapacityBuffers: k.options.CapacityBuffers, VolumeLimits: k.options.VolumeLimits, Karpenter: k.options.Karpenter}
 	cluster := live.New(k.client, scope, k.options.Interval)
 	defer cluster.Close()
 	k.metrics.SetLeading(true)

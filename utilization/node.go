@@ -68,7 +68,7 @@ const (
 )
 
 // Hold is what the node's annotations say.
-func (n *Node) Hold() Hold { return Hold(n.record.Hold()) }
+func (n *Node) Hold() Hold { return Hold(n.record.HoldAs(clusterautoscaler.Autoscaler{})) }
 
 // Marker returns the reason in our marker, if the node has one.
 func (n *Node) Marker() (reason string, found bool) { return n.record.Marker() }

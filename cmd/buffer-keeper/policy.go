@@ -33,7 +33,7 @@ func (p *policyFlags) addTo(flags *pflag.FlagSet) {
 	p.gates = featuregate.NewFeatureGate()
 	features.AddTo(p.gates)
 	p.gates.AddFlag(flags)
-	flags.Lookup("feature-gates").Usage = fmt.Sprintf("Features to turn on, as `NAME=true` with commas between: %s, %s.", features.CapacityBuffers, features.VolumeLimits)
+	flags.Lookup("feature-gates").Usage = fmt.Sprintf("Features to turn on, as `NAME=true` with commas between: %s, %s, %s.", features.CapacityBuffers, features.Karpenter, features.VolumeLimits)
 }
 
 // load returns the policy that the flags give. It reads a file anew on each call, and a pipe only on the first.
@@ -64,5 +64,8 @@ func isStream(path string) bool {
 }
 
 func (p *policyFlags) scope(namespace string) snapshot.Scope {
-	return snapshot.Scope{Namespace: namespace, CapacityBuffers: p.gates.Enabled(features.CapacityBuffers), VolumeLimits: p.gates.Enabled(features.VolumeLimits)}
+	return snapshot.Scope{
+		Namespace: namespace, CapacityBuffers: p.gates.Enabled(features.CapacityBuffers),
+		VolumeLimits: p.gates.Enabled(features.VolumeLimits), Karpenter: p.gates.Enabled(features.Karpenter),
+	}
 }

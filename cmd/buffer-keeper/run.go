@@ -82,7 +82,7 @@ func (o *runOptions) run(ctx context.Context) error {
 	scope := o.policies.scope(namespace)
 	k, err := keeper.New(connection, keeper.Options{
 		Policy: o.policies.load, Namespace: namespace, Interval: o.interval, DryRun: o.dryRun,
-		CapacityBuffers: scope.CapacityBuffers, VolumeLimits: scope.VolumeLimits,
+		CapacityBuffers: scope.CapacityBuffers, VolumeLimits: scope.VolumeLimits, Karpenter: scope.Karpenter,
 	})
 	if err != nil {
 		return err

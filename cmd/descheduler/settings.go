@@ -74,6 +74,7 @@ func (s settings) newKeeper(p *policy.Policy) (*keeper.Keeper, error) {
 		DryRun:          s.dryRun,
 		CapacityBuffers: gates.Enabled(features.CapacityBuffers),
 		VolumeLimits:    gates.Enabled(features.VolumeLimits),
+		Karpenter:       gates.Enabled(features.Karpenter),
 	})
 }
 

@@ -24,9 +24,14 @@ func (w nodeWrite) changes() autoscaler.SoftTaints { return (w.SoftTaints() ^ w.
 // leaves returns the taints of ours that the node has after it.
 func (w nodeWrite) leaves() autoscaler.SoftTaints { return w.SoftTaints() ^ w.changes() }
 
+// relabels is true if it adds or removes our label, which goes with every write but that of the start-up taint.
+func (w nodeWrite) relabels() bool {
+	return w.sets != autoscaler.AwaitingDevices && w.WantLabel != w.LabelledInService()
+}
+
 // isIdle is true if there is nothing to send.
 func (w nodeWrite) isIdle() bool {
-	return w.Action == "" || w.Action == plan.Retaint && w.changes() == 0
+	return w.Action == "" || w.Action == plan.Retaint && w.changes() == 0 && !w.relabels()
 }
 
 // nodePatch is a JSON merge patch: all that one write changes of a node.
@@ -39,8 +44,9 @@ type nodePatch struct {
 type metadataPatch struct {
 	// ResourceVersion makes the patch fail on a node that has changed since.
 	ResourceVersion string `json:"resourceVersion"`
-	// A nil value removes the annotation.
+	// A nil value removes the key.
 	Annotations map[string]*string `json:"annotations,omitempty"`
+	Labels      map[string]*string `json:"labels,omitempty"`
 }
 
 type specPatch struct {
@@ -57,6 +63,11 @@ func (w nodeWrite) patch() nodePatch {
 		patch.Metadata.Annotations = map[string]*string{autoscaler.HeldAnnotation: nil, hold: nil}
 	case plan.Unmark:
 		patch.Metadata.Annotations = map[string]*string{autoscaler.HeldAnnotation: nil}
+	}
+	if w.relabels() {
+		if patch.Metadata.Labels = (map[string]*string{autoscaler.InServiceLabel: nil}); w.WantLabel {
+			patch.Metadata.Labels[autoscaler.InServiceLabel] = new("true")
+		}
 	}
 	if w.changes() != 0 {
 		patch.Spec = &specPatch{Taints: w.leaves().On(w.Taints)}

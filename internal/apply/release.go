@@ -9,7 +9,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 )
 
-// ReleaseAll removes every hold, taint and placeholder of ours, as far as it can.
+// ReleaseAll removes every hold, taint, label and placeholder of ours, as far as it can.
 func (a *Applier) ReleaseAll(ctx context.Context) *Outcome {
 	out := &Outcome{}
 	nodes, err := a.cluster.listNodes(ctx)
@@ -52,7 +52,7 @@ func releaseOf(_ plan.Node, node *inventory.Node) plan.Action {
 		return plan.Release
 	case marked:
 		return plan.Unmark
-	case node.SoftTaints() != 0:
+	case node.SoftTaints() != 0 || node.LabelledInService():
 		return plan.Retaint
 	}
 	return ""

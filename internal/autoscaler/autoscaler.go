@@ -33,6 +33,9 @@ type Traits struct {
 	// HoldAnnotation, with the value "true", stops it from removing a node.
 	HoldAnnotation string
 	Taints         Taints
+	// Consolidates is true if it removes or shrinks any node, however full, whose pods fit elsewhere. No floor holds
+	// against that, so the room is kept on spares: held nodes with soft taints, onto which it drains nothing.
+	Consolidates bool
 	// RemovesWithin is how long it takes at most to remove a node that nothing keeps. It
 	// removes none for ScaleDownDelay after it has added one.
 	RemovesWithin, ScaleDownDelay time.Duration
@@ -80,6 +83,9 @@ type GPUNode struct {
 type Request struct {
 	// Existing are the nodes that the placeholder's selector matches, which it must keep off.
 	Existing []ExistingNode
+	// InstanceType is that of the node in mind, if it is known. Room is what that node must offer.
+	InstanceType string
+	Room         corev1.ResourceList
 }
 
 // ExistingNode is a node that cannot answer a request.

@@ -17,6 +17,8 @@ const (
 	SystemPod
 	// DisruptionBudget allows no eviction of a pod.
 	DisruptionBudget
+	// DoNotDisrupt pods forbid it to Karpenter.
+	DoNotDisrupt
 )
 
 // Pins are the reasons that come from pods.

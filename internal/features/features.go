@@ -10,12 +10,14 @@ import (
 const (
 	CapacityBuffers featuregate.Feature = "CapacityBuffers"
 	VolumeLimits    featuregate.Feature = "VolumeLimits"
+	Karpenter       featuregate.Feature = "Karpenter"
 )
 
 // AddTo makes the gates known, and off.
 func AddTo(gates featuregate.MutableFeatureGate) {
 	utilruntime.Must(gates.Add(map[featuregate.Feature]featuregate.FeatureSpec{
 		CapacityBuffers: {PreRelease: featuregate.Alpha},
+		Karpenter:       {PreRelease: featuregate.Alpha},
 		VolumeLimits:    {PreRelease: featuregate.Alpha},
 	}))
 }

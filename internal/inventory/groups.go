@@ -7,8 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
-	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/known"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -19,7 +17,7 @@ func (s *survey) place(node *Node, cluster *Cluster) *pool {
 		return nil
 	}
 	pool := s.poolOf(node)
-	if pool == nil {
+	if pool == nil && !node.Unregistered {
 		cluster.Ungrouped = append(cluster.Ungrouped, node)
 	}
 	return pool
@@ -74,33 +72,18 @@ func (s *survey) groupsOf(pool *pool) []*Group {
 		zones[""] = pool.members
 	}
 
-	seen := cmp.Or(pool.largest(pool.members, true), pool.remembered)
+	seen := cmp.Or(pool.model(pool.members), pool.remembered)
 	var groups []*Group
 	for zone, members := range zones {
-		group := &Group{Name: pool.name, Pool: pool.name, Zone: zone, Settings: pool.settings, Members: members, Seen: seen, Devices: pool.settling.devices}
+		group := &Group{Name: pool.name, Pool: pool.name, Zone: zone, Settings: pool.settings, Members: members, Seen: seen,
+			Devices: pool.settling.devices, Autoscaler: pool.autoscaler, Declared: pool.declared}
 		if zone != "" {
 			group.Name += "/" + zone
 		}
 		group.Selector = s.selectorOf(pool, group)
 		group.NewNode = s.newNode(pool, group)
-		group.Autoscaler = autoscalerOf(group)
+		group.Sizes = pool.sizes(group)
 		groups = append(groups, group)
 	}
 	return groups
-}
-
-// autoscalerOf goes by the next node's labels where a group has no node. Of mixed ones it prefers one that is supported.
-func autoscalerOf(group *Group) autoscaler.Autoscaler {
-	for _, m := range group.Members {
-		if m.Autoscaler.Traits().Unsupported == "" {
-			return m.Autoscaler
-		}
-	}
-	switch {
-	case len(group.Members) > 0:
-		return group.Members[0].Autoscaler
-	case group.NewNode != nil:
-		return known.Of(group.NewNode.Labels)
-	}
-	return known.Of(group.Selector)
 }

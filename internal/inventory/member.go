@@ -29,6 +29,10 @@ type Member struct {
 	*Node
 	*Load
 	State State
+	// Autoscaler is the node's, or what stands in for that where it keeps no buffer.
+	Autoscaler autoscaler.Autoscaler
+	// Claim is nil unless the autoscaler has an object of its own for the node.
+	Claim *autoscaler.Claim
 	// Shape is the node as it is if it is ready, and else as it is expected to become.
 	Shape Shape
 	// UnknownGPUs is true for a starting node that has a sign of accelerators and nothing that tells how many.
@@ -45,6 +49,25 @@ type Member struct {
 	Utilization float64
 
 	settling *settling
+}
+
+// ID names the node in a way that stays the same from its launch on.
+func (m *Member) ID() string {
+	if m.Claim != nil {
+		return m.Claim.Name
+	}
+	return m.Name
+}
+
+// IsDrifted is true if the autoscaler wants to replace the node.
+func (m *Member) IsDrifted() bool { return m.Claim != nil && m.Claim.Drifted }
+
+// Launched is when the node was first known of.
+func (m *Member) Launched() time.Time {
+	if m.Claim != nil {
+		return m.Claim.Created
+	}
+	return m.Created
 }
 
 // settling is the latest creation times of pods that may cause an order.

@@ -36,7 +36,10 @@ type Node struct {
 	Labels          map[string]string
 	Taints          []corev1.Taint
 	Allocatable     Resources
-	Autoscaler      autoscaler.Autoscaler
+	// Autoscaler is the one whose hold is read and written.
+	Autoscaler autoscaler.Autoscaler
+	// Unregistered is true for the stand-in of a machine that has no Node object yet.
+	Unregistered bool
 
 	annotations map[string]string
 	capacity    Resources
@@ -52,6 +55,7 @@ type Node struct {
 	softTaints autoscaler.SoftTaints
 	// lacksPodLimit is true for a node, mostly a typed one, whose status does not say how many pods it takes.
 	lacksPodLimit         bool
+	labelledInService     bool
 	marked                bool
 	virtual, controlPlane bool
 	gpuSign               bool
@@ -67,7 +71,7 @@ func NewNode(node *corev1.Node) *Node {
 		Labels:          make(map[string]string, len(node.Labels)),
 		Taints:          slices.Clone(node.Spec.Taints),
 		Allocatable:     NewResources(node.Status.Allocatable),
-		Autoscaler:      known.Of(node.Labels),
+		Autoscaler:      known.OfNode(node.Labels, node.Annotations),
 		annotations:     make(map[string]string, len(node.Annotations)),
 		capacity:        NewResources(node.Status.Capacity),
 		providerID:      node.Spec.ProviderID,
@@ -89,7 +93,7 @@ func NewNode(node *corev1.Node) *Node {
 	n.marker, n.marked = n.annotations[autoscaler.HeldAnnotation]
 	n.hold, n.kind, n.softTaints = n.Autoscaler.ReadHold(n.annotations), kindIn(n.Labels), autoscaler.SoftTaintsIn(n.Taints...)
 	_, hasPodLimit := node.Status.Allocatable[corev1.ResourcePods]
-	n.lacksPodLimit = !hasPodLimit
+	n.lacksPodLimit, n.labelledInService = !hasPodLimit, n.hasLabel(autoscaler.InServiceLabel)
 	n.virtual, n.controlPlane = n.isVirtual(), slices.ContainsFunc(controlPlaneRoles, n.hasLabel)
 	_, hasGPULabel := known.GPULabel(n.Labels)
 	n.gpuSign = hasGPULabel || n.Labels[gpuOperatorLabel] == "true"
@@ -98,6 +102,17 @@ func NewNode(node *corev1.Node) *Node {
 
 // Hold is what the node's annotations say.
 func (n *Node) Hold() autoscaler.Hold { return n.hold }
+
+// HoldAs is what the node's annotations say to an autoscaler.
+func (n *Node) HoldAs(a autoscaler.Autoscaler) autoscaler.Hold {
+	if a == n.Autoscaler {
+		return n.hold
+	}
+	return a.ReadHold(n.annotations)
+}
+
+// LabelledInService is true if the node has autoscaler.InServiceLabel.
+func (n *Node) LabelledInService() bool { return n.labelledInService }
 
 // Marker returns the reason in our marker, if the node has one.
 func (n *Node) Marker() (reason string, found bool) {
@@ -143,7 +158,7 @@ func (n *Node) Annotation(key string) string { return n.annotations[key] }
 // MissingGPULabel returns the label that its autoscaler needs to wait for the GPUs of a node
 // of that size, or nothing if the node has such a label or must not get one.
 func (n *Node) MissingGPULabel(size Resources) string {
-	return known.Of(n.Labels).MissingGPULabel(autoscaler.GPUNode{
+	return known.Undeclared(known.Of(n.Labels)).MissingGPULabel(autoscaler.GPUNode{
 		ProviderID: n.providerID, Labels: n.Labels, Annotations: n.annotations, Allocatable: size, HasGPUs: size.GPUCount() > 0,
 	})
 }

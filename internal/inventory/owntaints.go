@@ -20,8 +20,8 @@ func (s *survey) findOwnTaints(pool *pool) sets.Set[corev1.Taint] {
 	if len(carriers) == 0 {
 		return nil
 	}
-	declared := slices.Concat(templateOf(pool.settings).Taints, cmp.Or(pool.remembered, &Shape{}).Taints)
-	anyDeclared := pool.remembered != nil || templateOf(pool.settings).Taints != nil
+	declared := slices.Concat(templateOf(pool.settings).Taints, cmp.Or(pool.remembered, &Shape{}).Taints, pool.declaredTaints())
+	anyDeclared := pool.remembered != nil || templateOf(pool.settings).Taints != nil || len(pool.declared) > 0
 	witnesses, areOld := s.witnesses(pool)
 
 	own, tolerations := sets.New[corev1.Taint](), map[Placement][]corev1.Toleration{}

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -25,6 +26,9 @@ type Shape struct {
 func (s *Shape) Usable() Resources {
 	return s.Allocatable.Minus(s.Overhead)
 }
+
+// InstanceType is empty if the labels do not tell it.
+func (s *Shape) InstanceType() string { return kindIn(s.Labels).instanceType }
 
 // compareSize puts accelerators first. Among nodes of one size it prefers the one with no taint of
 // its own, and then the oldest, so that the answer changes seldom.
@@ -70,6 +74,7 @@ func (p *pool) shapeOf(m *Member) *Shape {
 	shape.Taints = p.ownTaintsOf(m.Node)
 	shape.Labels = overlay(shape.Labels)
 	delete(shape.Labels, corev1.LabelHostname)
+	delete(shape.Labels, autoscaler.InServiceLabel)
 	return &shape
 }
 
@@ -84,8 +89,14 @@ func (p *pool) largest(members []*Member, onlyReady bool) *Shape {
 	return p.shapeOf(largest)
 }
 
-// expectedSize takes the template, then the model, then the node's own word.
+// expectedSize takes the template, then the model, then the node's own word. A claim knows better than the template.
 func (p *pool) expectedSize(m *Member, model *Shape) Resources {
+	if m.Claim != nil && len(m.Claim.Allocatable) > 0 && (model == nil || m.InstanceType() == "") {
+		return withTemplate(NewResources(m.Claim.Allocatable), policy.Settings{})
+	}
+	if m.Claim != nil && model != nil {
+		return model.Allocatable // Its pool has many sizes, of which the template is one.
+	}
 	if model != nil && Accelerators.Count(model.Allocatable) > 0 {
 		return withTemplate(model.Allocatable, p.settings)
 	}
@@ -116,57 +127,6 @@ func templateOf(settings policy.Settings) policy.NodeTemplate {
 		return policy.NodeTemplate{}
 	}
 	return *settings.NodeTemplate
-}
-
-func (s *survey) newNode(pool *pool, group *Group) *Shape {
-	model := group.Seen
-	if len(group.Members) < len(pool.members) {
-		model = cmp.Or(pool.largest(group.Members, true), model)
-	}
-	if model == nil {
-		model = cmp.Or(pool.largest(pool.members, false), &Shape{})
-	}
-	shape := *model
-	template := templateOf(pool.settings)
-	shape.Allocatable = withTemplate(shape.Allocatable, pool.settings)
-	if shape.Allocatable.Get(corev1.ResourceCPU) == 0 && shape.Allocatable.Get(corev1.ResourceMemory) == 0 && group.Devices.Count(shape.Allocatable) == 0 {
-		return nil
-	}
-	// Pod templates often select Linux, and node templates seldom say it.
-	shape.Labels = overlay(map[string]string{corev1.LabelOSStable: "linux"}, shape.Labels, template.Labels, group.Selector)
-	if template.Taints != nil {
-		shape.Taints = template.Taints
-	}
-	return &shape
-}
-
-func (s *survey) selectorOf(pool *pool, group *Group) map[string]string {
-	selector := pool.selector
-	if selector == nil && len(pool.members) == 0 {
-		selector = s.selectorOfEmpty(pool)
-	}
-	if selector == nil || !*pool.settings.PerZone {
-		return selector
-	}
-	if group.Zone == "" {
-		return nil
-	}
-	key := corev1.LabelTopologyZone
-	if len(group.Members) > 0 {
-		key, _ = group.Members[0].zone()
-	}
-	return overlay(selector, map[string]string{key: group.Zone})
-}
-
-// selectorOfEmpty finds the label that would put a new node into a pool that has none.
-func (s *survey) selectorOfEmpty(pool *pool) map[string]string {
-	labels := overlay(cmp.Or(pool.remembered, &Shape{}).Labels, templateOf(pool.settings).Labels)
-	for _, key := range s.Policy.GroupBy {
-		if key.Label != "" && (labels[key.Label] == pool.name || len(s.Policy.GroupBy) == 1) {
-			return map[string]string{key.Label: pool.name}
-		}
-	}
-	return nil
 }
 
 // overlay returns a new map, in which later layers win.

@@ -17,7 +17,7 @@ type siblings struct {
 func (p *pool) isYoung(m *Member) bool { return m.Age < p.settings.NodeStartupTimeout.Duration }
 
 func (s *survey) isLeaving(m *Member, pool *pool) bool {
-	return m.deleting || m.hasTaint(s.passing.Leaving) || m.cordoned && !pool.isYoung(m)
+	return m.deleting || m.Claim != nil && m.Claim.Deleting || m.hasTaint(s.passing.Leaving) || m.cordoned && !pool.isYoung(m)
 }
 
 // judgeStates gives each member its state and, if it is not in service, its expected shape.
@@ -105,7 +105,7 @@ func (p *pool) judgeDevices(m *Member, expected Resources, kin *siblings) (lacks
 
 	showsAll := m.Allocatable.Covers(devices.In(expected)) || slices.ContainsFunc(kin.deviceSets, m.Allocatable.Covers)
 	for name := range NewResources(templateOf(p.settings).Allocatable).All() {
-		showsAll = showsAll && (!isExtended(name) || devices.Has(name) || m.Allocatable.Get(name) > 0)
+		showsAll = showsAll && (m.Claim != nil || !isExtended(name) || devices.Has(name) || m.Allocatable.Get(name) > 0)
 	}
 	// A label may also announce devices that are claimed, and never become allocatable.
 	m.DevicesDue = !showsAll || m.UnknownGPUs && tainted

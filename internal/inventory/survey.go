@@ -35,13 +35,17 @@ type Group struct {
 	Members []*Member
 	// NewNode is what the group's next node is taken to be. It is nil if that is unknown.
 	NewNode *Shape
+	// Sizes are the new nodes to choose from, smallest first, where the autoscaler lets us.
+	Sizes []Size
 	// Seen is the shape to remember for when the pool has no node. It may be nil.
 	Seen *Shape
 	// Selector picks the group's nodes by label. It is nil if no label does.
 	Selector map[string]string
 	// Autoscaler would add the group's next node.
 	Autoscaler autoscaler.Autoscaler
-	Devices    Devices
+	// Declared are the autoscaler's own objects for the group's pools, if it has any.
+	Declared []*autoscaler.Pool
+	Devices  Devices
 }
 
 // Input is what a survey follows from. The order of nodes and pods does not matter.
@@ -51,6 +55,8 @@ type Input struct {
 	Nodes   []*Node
 	Pods    Pods
 	Budgets []*Budget
+	// Declared is nil unless such objects are read.
+	Declared *autoscaler.Declared
 	// Remembered holds an earlier Group.Seen by pool.
 	Remembered map[string]*Shape
 	// Recalled has, by name, when a parked node was asked back. It is young again from then.
@@ -65,6 +71,7 @@ type survey struct {
 	// passing are the taints that come and go.
 	passing autoscaler.Taints
 	pools   map[string]*pool
+	claims  map[*Node]*autoscaler.Claim
 }
 
 // pool is a group before it is split by zone.
@@ -79,6 +86,8 @@ type pool struct {
 	settling     settling
 	slotPods     []*corev1.PodSpec
 	ownTaints    sets.Set[corev1.Taint]
+	declared     []*autoscaler.Pool
+	autoscaler   autoscaler.Autoscaler
 }
 
 // Survey groups nodes as the policy says, gives each its state, and sums its pods.
@@ -95,16 +104,20 @@ func Survey(in Input) *Cluster {
 	}
 
 	cluster, rules := &Cluster{}, newDemandRules(p, in.Budgets, in.Now)
-	members := make([]Member, len(in.Nodes))
-	for i, node := range in.Nodes {
+	nodes := s.adopt(in.Nodes)
+	members := make([]Member, len(nodes))
+	for i, node := range nodes {
 		if pool := s.place(node, cluster); pool != nil {
 			members[i] = s.newMember(node, in.Pods.bins[node.Name].load(rules), pool)
 			pool.members = append(pool.members, &members[i])
 		}
 	}
+	s.addDeclaredPools()
 	for _, name := range slices.Sorted(maps.Keys(s.pools)) {
 		pool := s.pools[name]
 		slices.SortFunc(pool.members, func(a, b *Member) int { return byName(a.Node, b.Node) })
+		s.addDeclaredOfMembers(pool)
+		s.chooseAutoscaler(pool)
 		pool.ownTaints = s.findOwnTaints(pool)
 		s.judgeStates(pool)
 		cluster.Groups = append(cluster.Groups, s.groupsOf(pool)...)
@@ -162,7 +175,7 @@ func (s *survey) pool(name string) *pool {
 }
 
 func (s *survey) newMember(node *Node, load *Load, pool *pool) Member {
-	m := Member{Node: node, Load: load, Age: s.Now.Sub(node.Created), settling: &pool.settling, Shape: Shape{
+	m := Member{Node: node, Load: load, Claim: s.claims[node], Age: s.Now.Sub(node.Created), settling: &pool.settling, Shape: Shape{
 		Allocatable: node.Allocatable, Overhead: load.overhead, HostPorts: load.hostPorts, Labels: node.Labels, Taints: node.Taints,
 	}}
 	if recalled, found := s.Recalled[node.Name]; found {

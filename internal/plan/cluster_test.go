@@ -19,7 +19,6 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 const namespace = "buffer-keeper"
@@ -55,7 +54,9 @@ func (c *cluster) pass(t testing.TB) *plan.Plan {
 	t.Helper()
 	p := plan.Decide(c.input(t))
 	for _, decided := range p.Nodes {
-		annotate(c.node(decided.Name), decided)
+		if !decided.Unregistered {
+			annotate(c.node(decided.Name), decided)
+		}
 	}
 	c.pods = slices.DeleteFunc(c.pods, func(pod *corev1.Pod) bool { return slices.Contains(p.DeletePlaceholders, pod.Name) })
 	c.pods = append(c.pods, p.CreatePlaceholders...)
@@ -65,12 +66,16 @@ func (c *cluster) pass(t testing.TB) *plan.Plan {
 
 func annotate(node *corev1.Node, decided plan.Node) {
 	node.Spec.Taints = decided.WantTaints.On(node.Spec.Taints)
+	if delete(node.Labels, autoscaler.InServiceLabel); decided.WantLabel {
+		node.Labels[autoscaler.InServiceLabel] = "true"
+	}
+	hold := decided.Autoscaler.Traits().HoldAnnotation
 	switch decided.Action {
 	case plan.Hold:
-		node.Annotations[utilization.ScaleDownDisabledAnnotation] = "true"
+		node.Annotations[hold] = "true"
 		node.Annotations[autoscaler.HeldAnnotation] = decided.Reason.Marker()
 	case plan.Release:
-		delete(node.Annotations, utilization.ScaleDownDisabledAnnotation)
+		delete(node.Annotations, hold)
 		delete(node.Annotations, autoscaler.HeldAnnotation)
 	case plan.Unmark:
 		delete(node.Annotations, autoscaler.HeldAnnotation)

@@ -37,7 +37,7 @@ func (d *decided) plan() *Plan {
 	for i, g := range d.groups {
 		first := len(p.Nodes)
 		for k := range g.Nodes {
-			p.Nodes = append(p.Nodes, d.member(g.Choice, k))
+			p.Nodes = append(p.Nodes, d.member(g.Choice, k, &d.orders.Groups[i]))
 		}
 		nodes := p.Nodes[first:]
 		kept[i] = g.Remember(func(k int) bool { return nodes[k].Held }, sinceScaleUp, d.Time)

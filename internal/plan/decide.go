@@ -17,7 +17,7 @@ func Decide(in Input) *Plan {
 	in.Time = in.Time.UTC().Round(0)
 	workloads := targets.NewWorkloads(in.Policy, in.Buffers, in.Workloads, in.State.Workloads)
 	cluster := inventory.Survey(inventory.Input{
-		Now: in.Time, Policy: in.Policy, Nodes: in.Nodes, Pods: in.Pods, Budgets: in.Budgets,
+		Now: in.Time, Policy: in.Policy, Nodes: in.Nodes, Pods: in.Pods, Budgets: in.Budgets, Declared: in.Declared,
 		Remembered: in.State.NodeShapes, Recalled: in.State.recalled(), SlotPods: workloads.SlotPods(in.Buffers, in.State.BufferGroups),
 	})
 
@@ -49,7 +49,7 @@ func Decide(in Input) *Plan {
 // held only while its replacement is under way, so with none it chooses again without such holds.
 func (in Input) keepAndRefill(g *targets.Group) orders.Group {
 	memory := in.State.Groups[g.Name]
-	past := keep.Past{Refusing: in.Refusing, Churning: *g.Settings.Refill && memory.Churn.Persists(), Memory: memory.Kept}
+	past := keep.Past{Refusing: in.Refusing, Churning: *g.Settings.Refill && memory.Churn.Persists(), Memory: memory.Kept, Ordered: memory.HasOrdered}
 	choice := keep.Choose(g, past, in.Time)
 	need := refill.Assess(choice)
 	if choice.ToReplace > 0 && (!memory.IsHealthy() || !need.IsUnderWay()) {

@@ -169,7 +169,7 @@ func TestWarnings(t *testing.T) {
 	}{
 		{"no group", loaded("", 0).change("a", NoPool), "UngroupedNodes", "groupBy"},
 		{"a typo", loaded("groups: [{name: genral, spareNodes: 1}]", 0), "EmptyGroup", "genral"},
-		{"Karpenter", loaded("", 0).change("a", Label("karpenter.sh/nodepool", "x")), "KarpenterPool", "Cluster Autoscaler"},
+		{"Karpenter", loaded("", 0).change("a", Label("karpenter.sh/nodepool", "x")), "KarpenterPool", "feature gate Karpenter"},
 		{"no GPU label", loaded("", 0).change("a", aws, Size("nvidia.com/gpu=1")), "MissingGPULabel", "with k8s.amazonaws.com/accelerator"},
 		{"no GPU label under Cluster API", loaded("", 0).change("a", aws, Annotation("cluster.x-k8s.io/machine", "a"), Size("nvidia.com/gpu=1")), "MissingGPULabel", "with cluster-api/accelerator or k8s"},
 		{"no GPU label, and GPUs of an unknown kind", loaded("", 0).change("a", aws, Young, Label("nvidia.com/gpu.present", "true")), "MissingGPULabel", "unless they have only MIG"},

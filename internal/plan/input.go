@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
@@ -25,10 +26,12 @@ type Input struct {
 
 // Snapshot is the cluster at one time.
 type Snapshot struct {
-	Time      time.Time
-	Nodes     []*inventory.Node
-	Pods      inventory.Pods
-	Budgets   []*inventory.Budget
+	Time    time.Time
+	Nodes   []*inventory.Node
+	Pods    inventory.Pods
+	Budgets []*inventory.Budget
+	// Declared is nil unless an autoscaler's own objects are read.
+	Declared  *autoscaler.Declared
 	State     State
 	Workloads map[targets.Ref]targets.Lookup
 	Buffers   []targets.Buffer

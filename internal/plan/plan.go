@@ -68,7 +68,9 @@ type Node struct {
 	Held bool
 	// WantTaints are the soft taints of ours that it has after the pass. Every action sets them, in the same write.
 	WantTaints autoscaler.SoftTaints
-	Action     Action
+	// WantLabel is the same for autoscaler.InServiceLabel.
+	WantLabel bool
+	Action    Action
 }
 
 // Action is the write that a node gets. It is empty for none.
@@ -80,6 +82,6 @@ const (
 	Release Action = "Release"
 	// Unmark drops our marker from a node whose hold is gone or is someone else's.
 	Unmark Action = "Unmark"
-	// Retaint changes our taints alone.
+	// Retaint changes our taints and our label alone.
 	Retaint Action = "Retaint"
 )

@@ -93,7 +93,8 @@ func (d *decided) nextState(kept []keep.Memory) State {
 		if !reflect.ValueOf(kept[i]).IsZero() {
 			next.Groups[g.Name] = GroupState{d.orders.Memory[g.Name], kept[i]}
 		}
-		if g.Seen != nil && slices.ContainsFunc(d.Policy.Groups, func(entry policy.Group) bool { return entry.Name == g.Pool }) {
+		named := func(entry policy.Group) bool { return entry.Name == g.Pool }
+		if g.Seen != nil && (len(g.Declared) > 0 || slices.ContainsFunc(d.Policy.Groups, named)) {
 			next.NodeShapes[g.Pool] = g.Seen
 		}
 	}

@@ -33,7 +33,7 @@ func (d *decided) warnings(kept []keep.Memory) warning.List {
 		}
 	}
 	for i, g := range d.groups {
-		if g.Seen == nil && !populated.Has(g.Pool) {
+		if g.Seen == nil && len(g.Declared) == 0 && !populated.Has(g.Pool) {
 			list.Add(warning.EmptyGroup, g.Pool, fmt.Sprintf("no node matches group %s: unless it is scaled to zero, check its name and nodeSelector", g.Pool))
 		}
 		ordering := d.orders.Groups[i].AddNodes > 0
@@ -70,8 +70,12 @@ func (d *decided) warnOfSettings(g *targets.Group, ordering bool, list *warning.
 	if ordering && *d.Policy.Autoscaler.ExpendablePodsPriorityCutoff > 0 && d.Policy.Placeholder.PriorityClassName == "" {
 		list.Add(warning.ExpendableOrders, "", "placeholders of priority 0 are below expendablePodsPriorityCutoff and buy nothing: set placeholder.priorityClassName")
 	}
-	if isUnsupported(g.Autoscaler) || slices.ContainsFunc(g.Nodes, func(n *targets.Node) bool { return isUnsupported(n.Autoscaler) }) {
-		list.Add(warning.KarpenterPool, g.Pool, fmt.Sprintf("group %s has nodes of Karpenter, which ignores holds, so none is held: keep a buffer in a pool of Cluster Autoscaler", g.Pool))
+	switch other := slices.IndexFunc(g.Nodes, func(n *targets.Node) bool { return n.Autoscaler.Traits().Name != g.Autoscaler.Traits().Name }); {
+	case other >= 0 && d.Declared != nil:
+		list.Add(warning.MixedAutoscalers, g.Pool, fmt.Sprintf("group %s mixes nodes of %s and %s, and only the first are held: give each a group of its own",
+			g.Pool, g.Autoscaler.Traits().Name, g.Nodes[other].Autoscaler.Traits().Name))
+	case other >= 0 || isUnsupported(g.Autoscaler):
+		list.Add(warning.KarpenterPool, g.Pool, fmt.Sprintf("group %s has nodes of Karpenter, so none of those is held: turn on the feature gate Karpenter", g.Pool))
 	}
 	if named := d.namedAfterMachineSet(g); named != "" {
 		list.Add(warning.UnstableGroupName, named, fmt.Sprintf(

@@ -1,16 +1,28 @@
 package plan
 
 import (
+	"slices"
+
 	"k8s.io/utils/ptr"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
 )
 
 // member returns the decision for a node of a group.
-func (d *decided) member(c *keep.Choice, i int) Node {
+func (d *decided) member(c *keep.Choice, i int, order *orders.Standing) Node {
 	n := c.Nodes[i]
 	out := Node{Node: n.Node, Member: n.Member, Group: c.Name, Reason: c.Reasons[i], Kept: c.Kept[i]}
+	if n.Unregistered {
+		return out // There is nothing to write to yet.
+	}
+	if c.OnSpares && *c.Settings.Refill {
+		// Labelled while its own placeholder is still pending, a node would be bought again.
+		mayLabel := c.HasTarget() && n.State != inventory.Starting && (!order.Unanswered || slices.Contains(order.Occupied, n.Name))
+		out.WantLabel = n.LabelledInService() || mayLabel && n.State != inventory.Leaving
+	}
 	if out.Reason.Holds() {
 		out.WantTaints = c.TaintsIfHeld(n)
 	}
@@ -28,7 +40,7 @@ func (d *decided) withWrite(n Node, unknownSlot bool) Node {
 	marker, marked := n.Marker()
 	switch {
 	case d.State.Paused:
-		n.Held, n.WantTaints = heldNow, taintsNow&(autoscaler.OfHold|n.WantTaints)
+		n.Held, n.WantTaints, n.WantLabel = heldNow, taintsNow&(autoscaler.OfHold|n.WantTaints), n.LabelledInService()
 	case n.Reason.Holds():
 		if n.Held = true; !heldNow || marker != n.Reason.Marker() {
 			n.Action = Hold
@@ -40,7 +52,8 @@ func (d *decided) withWrite(n Node, unknownSlot bool) Node {
 	case marked:
 		n.Action = Unmark
 	}
-	if n.Action == "" && n.WantTaints != taintsNow {
+	n.WantLabel = n.WantLabel || n.LabelledInService() && len(d.Gaps) > 0
+	if n.Action == "" && (n.WantTaints != taintsNow || n.WantLabel != n.LabelledInService()) {
 		n.Action = Retaint
 	}
 	return n

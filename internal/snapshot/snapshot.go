@@ -3,12 +3,15 @@ package snapshot
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/karpenter"
 	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
@@ -21,8 +24,8 @@ import (
 // Scope says what a snapshot takes in beyond nodes and pods.
 type Scope struct {
 	// Namespace holds our state.
-	Namespace                     string
-	CapacityBuffers, VolumeLimits bool
+	Namespace                                string
+	CapacityBuffers, VolumeLimits, Karpenter bool
 }
 
 // View is a snapshot, with what was noticed while it was read.
@@ -40,6 +43,7 @@ const (
 	NoPods            warning.Reason = "NoPods"
 	UnknownNodes      warning.Reason = "UnknownNodes"
 	NoBufferAPI       warning.Reason = "NoCapacityBufferAPI"
+	NoNodePools       warning.Reason = "UnreadableNodePools"
 	UnreadableBudgets warning.Reason = "UnreadableDisruptionBudgets"
 	WatchRefused      warning.Reason = "WatchRefused"
 )
@@ -57,6 +61,8 @@ type Tables struct {
 	Budgets     *Table[*inventory.Budget]
 	State       *Table[*corev1.ConfigMap]
 	Buffers     *Table[*targets.Buffer]
+	NodePools   *Table[*autoscaler.Pool]
+	NodeClaims  *Table[*autoscaler.Claim]
 	Limits      *Table[fit.AttachLimits]
 	Claims      *Table[fit.Claim]
 	Volumes     *Table[fit.Volume]
@@ -74,6 +80,8 @@ func NewTables(scope Scope) *Tables {
 		Budgets:     newTable(policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"), inventory.NewBudget),
 		State:       newTable(core("configmaps"), onlyState),
 		Buffers:     newTable(capacitybuffer.Resource, capacitybuffer.Read),
+		NodePools:   newTable(karpenter.NodePools, karpenter.ReadPool),
+		NodeClaims:  newTable(karpenter.NodeClaims, karpenter.ReadClaim),
 		Limits:      newTable(storage("csinodes"), fit.NewAttachLimits),
 		Claims:      newTable(core("persistentvolumeclaims"), fit.NewClaim),
 		Volumes:     newTable(core("persistentvolumes"), fit.NewVolume),
@@ -97,6 +105,18 @@ func (t *Tables) OurBuffers() (ours []targets.Buffer) {
 		}
 	}
 	return ours
+}
+
+// Declared returns Karpenter's objects, or nil with its gate off.
+func (t *Tables) Declared() *autoscaler.Declared {
+	if !t.Karpenter {
+		return nil
+	}
+	return &autoscaler.Declared{Pools: withoutNil(t.NodePools.Records()), Claims: withoutNil(t.NodeClaims.Records())}
+}
+
+func withoutNil[T any](records []*T) []*T {
+	return slices.DeleteFunc(records, func(record *T) bool { return record == nil })
 }
 
 // Fill copies the records into a view, which later changes then leave alone.

@@ -60,7 +60,7 @@ func (Autoscaler) Judge(node autoscaler.Node, settings autoscaler.Settings) (flo
 	if isDeletionCandidate(node) {
 		return used, 0 // Its own word beats our guess.
 	}
-	stays := node.OfPods
+	stays := node.OfPods &^ autoscaler.DoNotDisrupt
 	if node.SystemPodAge >= systemPodTimeout {
 		stays &^= autoscaler.SystemPod
 	}

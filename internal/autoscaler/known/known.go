@@ -9,14 +9,39 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/karpenter"
 )
 
-var all = []autoscaler.Autoscaler{clusterautoscaler.Autoscaler{}, karpenter.Unsupported{}}
+var all = []autoscaler.Autoscaler{clusterautoscaler.Autoscaler{}, karpenter.Autoscaler{}}
 
 // Of returns the autoscaler of a node with these labels. Cluster Autoscaler leaves no label, so it has the rest.
 func Of(labels map[string]string) autoscaler.Autoscaler {
 	if _, found := labels[karpenter.NodePoolLabel]; found {
-		return karpenter.Unsupported{}
+		return karpenter.Autoscaler{}
 	}
 	return clusterautoscaler.Autoscaler{}
+}
+
+// OfNode is Of, but a node that we held before it got Karpenter's label is read as before, until that hold is released.
+func OfNode(labels, annotations map[string]string) autoscaler.Autoscaler {
+	own := Of(labels)
+	if own.ReadHold(annotations) == autoscaler.HoldErased && Undeclared(own).ReadHold(annotations) == autoscaler.HeldByUs {
+		return Undeclared(own)
+	}
+	return own
+}
+
+// Undeclared returns what stands in for an autoscaler while its own objects are not read, or it shares a group with another.
+func Undeclared(a autoscaler.Autoscaler) autoscaler.Autoscaler {
+	if a == (karpenter.Autoscaler{}) {
+		return karpenter.Unsupported{}
+	}
+	return a
+}
+
+// AlsoServing names the autoscaler that has given a CapacityBuffer's condition that reason, or is empty.
+func AlsoServing(reason string) string {
+	if karpenter.ServesBuffer(reason) {
+		return karpenter.Autoscaler{}.Traits().Name
+	}
+	return ""
 }
 
 // Taints returns those of all autoscalers: each means the same on any node.

@@ -102,8 +102,7 @@ func (c *selection) swapOnlyForGain(past Past) {
 	}
 }
 
-// Headroom is how many more nodes the ceiling allows the group, broken ones aside.
-func (c Ceiling) Headroom(g *targets.Group) int {
+func (c Ceiling) headroom(g *targets.Group) int {
 	limit := c.limit()
 	if c.churning {
 		// Whether nodes are busy depends on how many there are, so a limit that counts busy

@@ -1,6 +1,7 @@
 // Package keep is the second stage of the decision: which nodes of a group stay, and which of
 // those need our hold. The autoscaler drains other nodes onto a held one, so what is held is a
-// floor under the group's size, and not particular empty nodes.
+// floor under the group's size, and not particular empty nodes. Where it consolidates any node, the
+// room is kept on spares instead.
 package keep
 
 import (
@@ -9,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 )
@@ -22,6 +24,8 @@ type Past struct {
 	// NoReplacement is true if no node will come in the stead of an expired one.
 	NoReplacement bool
 	Memory        Memory
+	// Ordered tells the nodes that have come for an order of ours.
+	Ordered func(*inventory.Member) bool
 }
 
 // retires is true for an expired node that gets no hold. One that has been left to go is not held again.
@@ -43,11 +47,17 @@ type Choice struct {
 	Needed int
 	// ToReplace counts the expired nodes that only our hold keeps, and that a target needs.
 	ToReplace int
-	past      Past
+	// Taken nodes were bought for other pods, so their room is not the buffer's. It is by node, and nil for none.
+	Taken    []bool
+	past     Past
+	unneeded map[string]time.Time
 }
 
 // Choose decides for each node of a group.
 func Choose(g *targets.Group, past Past, now time.Time) *Choice {
+	if g.OnSpares {
+		return chooseSpares(g, past, now)
+	}
 	recently := past.Memory.Recent.level(g, now)
 	managed := g.HasTarget() || recently > 0
 	chosen, base, ceiling := choose(g, past, managed)
@@ -123,6 +133,24 @@ func choose(g *targets.Group, past Past, managed bool) (chosen *selection, base 
 	return selectNodes(g, ceiling, past), base, ceiling
 }
 
+// Headroom is how many more nodes the ceiling allows the group, those out of service aside.
+func (c *Choice) Headroom() int {
+	if c.OnSpares && c.Ceiling.Exists() {
+		return max(c.Ceiling.Allowance-len(c.Extra)-(c.Size()-c.KeptCount), 0)
+	}
+	return c.Ceiling.headroom(c.Group)
+}
+
+// Refused names a node that should be held, and has lately refused that.
+func (c *Choice) Refused() string {
+	for i, n := range c.Nodes {
+		if c.Reasons[i].Holds() && n.Hold != autoscaler.HeldByUs && c.past.Refusing.Has(n.Name) {
+			return n.Name
+		}
+	}
+	return ""
+}
+
 // IsShort is true if a target is not met.
 func (c *Choice) IsShort() bool {
 	return c.HasTarget() && (c.Short.Exists() || c.SizeUnknown())
@@ -130,8 +158,8 @@ func (c *Choice) IsShort() bool {
 
 // WouldKeep returns those of some new nodes that the group would keep once they are there, and the expired ones gone.
 func (c *Choice) WouldKeep(added []*targets.Node) (kept []*targets.Node) {
-	if len(added) == 0 {
-		return nil
+	if len(added) == 0 || c.OnSpares {
+		return added
 	}
 	past := c.past
 	past.NoReplacement = true

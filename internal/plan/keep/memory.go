@@ -19,6 +19,8 @@ type Memory struct {
 	Recent Recent `json:"recent,omitzero"`
 	// SurplusSince has, by name, since when a node has been left to the autoscaler.
 	SurplusSince map[string]time.Time `json:"surplusSince,omitempty"`
+	// UnneededSince has, by name, since when the other spares have covered the need without one.
+	UnneededSince map[string]time.Time `json:"unneededSince,omitempty"`
 	// Lingering nodes have outstayed the autoscaler's timers, for a reason that we cannot see. They are sorted.
 	Lingering []string `json:"lingering,omitempty"`
 }
@@ -76,7 +78,7 @@ func (r Recent) level(g *targets.Group, now time.Time) int {
 
 func (r Recent) after(c *Choice, now time.Time) (next Recent) {
 	delay := ptr.Deref(c.Settings.ReleaseDelay, metav1.Duration{}).Duration
-	if delay == 0 {
+	if delay == 0 || c.OnSpares {
 		return next
 	}
 	if c.HasTarget() {
@@ -94,9 +96,9 @@ func (r Recent) after(c *Choice, now time.Time) (next Recent) {
 // sinceScaleUp is the age of the cluster's youngest node.
 func (c *Choice) Remember(held func(node int) bool, sinceScaleUp time.Duration, now time.Time) Memory {
 	last := c.past.Memory
-	next := Memory{Recent: last.Recent.after(c, now)}
+	next := Memory{Recent: last.Recent.after(c, now), UnneededSince: c.unneeded}
 	for i, n := range c.Nodes {
-		surplus, traits := c.Reasons[i].IsLeftToGo() && !held(i), n.Autoscaler.Traits()
+		surplus, traits := c.Reasons[i].IsLeftToGo() && !held(i) && !c.Kept[i], n.Autoscaler.Traits()
 		since, timed := last.SurplusSince[n.Name]
 		outstayed := surplus && timed && now.Sub(since) >= traits.RemovesWithin && sinceScaleUp >= traits.ScaleDownDelay
 		switch {

@@ -3,6 +3,7 @@ package keep
 import (
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 )
 
 // Reason is the one explanation an operator sees for a node.
@@ -19,6 +20,8 @@ const (
 	HeldByOthers        Reason = "HeldByOthers"
 	Surplus             Reason = "Surplus"
 	OverCeiling         Reason = "OverCeiling"
+	NotSpare            Reason = "NotSpare"
+	Drifted             Reason = "Drifted"
 	TooOld              Reason = "TooOld"
 	OptedOut            Reason = "LetGoByOthers"
 	Leaving             Reason = "Leaving"
@@ -44,11 +47,13 @@ func (r Reason) Marker() string {
 }
 
 // IsLeftToGo is true if the autoscaler should remove a node with this reason.
-func (r Reason) IsLeftToGo() bool { return r == Surplus || r == OverCeiling || r == TooOld }
+func (r Reason) IsLeftToGo() bool {
+	return r == Surplus || r == OverCeiling || r == TooOld || r == Drifted
+}
 
-// reasonFor returns the first reason that applies to a node.
-func (c *selection) reasonFor(i int, managed bool, neededPins map[int]bool) Reason {
-	switch n := c.Nodes[i]; {
+// reasonToPassOver returns why no hold of ours can be on a node, or nothing.
+func reasonToPassOver(n *targets.Node, managed bool) Reason {
+	switch {
 	case n.State == inventory.Leaving:
 		return Leaving
 	case n.State == inventory.Broken:
@@ -61,6 +66,17 @@ func (c *selection) reasonFor(i int, managed bool, neededPins map[int]bool) Reas
 		return Unsupported
 	case !managed:
 		return NoTarget
+	}
+	return ""
+}
+
+// reasonFor returns the first reason that applies to a node.
+func (c *selection) reasonFor(i int, managed bool, neededPins map[int]bool) Reason {
+	n := c.Nodes[i]
+	if reason := reasonToPassOver(n, managed); reason != "" {
+		return reason
+	}
+	switch {
 	case n.IsBusy() && n.IsOurs() && !n.Expired && !c.FillsLast() && c.needs(i):
 		// Else a node that hovers at the threshold would flap. With fillLast, though, busy nodes are the ones to fill first.
 		return NeededForBuffer

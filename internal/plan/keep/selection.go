@@ -76,7 +76,7 @@ func selectBySums(g *targets.Group, f *targets.Floor) *selection {
 func newSelection(g *targets.Group, past Past) *selection {
 	mayHold := func(n *targets.Node) bool { return n.Holdable() && !past.retires(n) }
 	c := &selection{
-		Tally:       targets.NewTally(g, func(n *targets.Node) bool { return n.StaysAnyway() || mayHold(n) }),
+		Tally:       targets.NewTally(g, func(_ int, n *targets.Node) bool { return n.StaysAnyway() || mayHold(n) }),
 		held:        make([]bool, len(g.Nodes)),
 		overCeiling: map[int]bool{},
 		needed:      map[class]bool{},

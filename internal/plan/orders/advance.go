@@ -63,7 +63,7 @@ func (p *pass) endIfOver(g Group, m *Memory, wanted int) (succeeded Order, failu
 	case NotNeeded:
 	case TimedOut:
 		m.Overdue, failure = m.Order, outcome
-		m.Overdue.Placeholders, m.Overdue.Zones = nil, nil
+		m.Overdue.Placeholders, m.Overdue.Zones, m.Overdue.Types = nil, nil, nil
 	default:
 		failure = outcome
 	}

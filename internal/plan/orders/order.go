@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 )
 
 // Order is a request for nodes. It is open if Placed is set.
@@ -25,6 +25,8 @@ type Order struct {
 	Parked []string `json:"parked,omitempty"`
 	// Zones has, by placeholder, the zones that it may bring a node in. One that is not listed takes any.
 	Zones map[string][]string `json:"zones,omitempty"`
+	// Types has, by placeholder, the instance type that it names.
+	Types map[string]string `json:"types,omitempty"`
 
 	// Asked is the most nodes that it has asked for, and Bought names those that came. For is how the group stood then.
 	Asked  int      `json:"asked,omitempty"`
@@ -40,7 +42,7 @@ func (o *Order) isOpen() bool { return !o.Placed.IsZero() }
 
 // newOrder takes over the placeholders of an order that has just succeeded, if there is one.
 func (p *pass) newOrder(g Group, previous Order) Order {
-	order := Order{Placed: p.Time, Since: p.Time, Placeholders: previous.Placeholders, Zones: previous.Zones}
+	order := Order{Placed: p.Time, Since: p.Time, Placeholders: previous.Placeholders, Zones: previous.Zones, Types: previous.Types}
 	for _, sibling := range p.Groups {
 		if sibling.Pool != g.Pool {
 			continue
@@ -49,11 +51,11 @@ func (p *pass) newOrder(g Group, previous Order) Order {
 			if n.IsParked() {
 				order.Parked = append(order.Parked, n.Name)
 			}
-			if n.Created.After(order.YoungestCreated) {
-				order.YoungestCreated, order.Youngest = n.Created.UTC(), nil
+			if n.Launched().After(order.YoungestCreated) {
+				order.YoungestCreated, order.Youngest = n.Launched().UTC(), nil
 			}
-			if n.Created.Equal(order.YoungestCreated) {
-				order.Youngest = append(order.Youngest, n.Name)
+			if n.Launched().Equal(order.YoungestCreated) {
+				order.Youngest = append(order.Youngest, n.ID())
 			}
 		}
 	}
@@ -61,11 +63,11 @@ func (p *pass) newOrder(g Group, previous Order) Order {
 }
 
 // isNew is true for a node that came after the order. It compares the API server's timestamps with each other, so no other clock matters.
-func (o *Order) isNew(n *inventory.Node) bool {
+func (o *Order) isNew(n *inventory.Member) bool {
 	if slices.Contains(o.Parked, n.Name) {
 		return !n.IsParked()
 	}
-	return n.Created.After(o.YoungestCreated) || n.Created.Equal(o.YoungestCreated) && !slices.Contains(o.Youngest, n.Name)
+	return n.Launched().After(o.YoungestCreated) || n.Launched().Equal(o.YoungestCreated) && !slices.Contains(o.Youngest, n.ID())
 }
 
 // follow returns how an open order ends, or nothing if it goes on. Strays counts its nodes that came up outside the group.
@@ -77,9 +79,12 @@ func (p *pass) follow(g Group, order *Order, wanted int) (outcome Outcome, stray
 		}
 	}
 	arrived := map[inventory.State]int{}
-	for _, n := range g.Nodes {
-		if order.isNew(n.Node) {
-			arrived[n.State]++
+	unmarked := 0
+	for i, n := range g.Nodes {
+		if order.isNew(n.Member) {
+			if arrived[n.State]++; n.State == inventory.Ready && awaitsMark(g, i) {
+				unmarked++
+			}
 		}
 		delete(boundTo, n.Name)
 	}
@@ -88,11 +93,11 @@ func (p *pass) follow(g Group, order *Order, wanted int) (outcome Outcome, stray
 			strays++
 		}
 	}
-	starting := arrived[inventory.Starting]
+	starting := arrived[inventory.Starting] + unmarked
 	switch {
 	case strays > 0:
 		return WrongGroup, strays
-	case arrived[inventory.Ready] > 0:
+	case arrived[inventory.Ready] > 0 && unmarked == 0:
 		return Succeeded, 0
 	case arrived[inventory.Broken]+arrived[inventory.Blocked] > 0:
 		return NodeBroke, 0
@@ -111,6 +116,11 @@ func (p *pass) follow(g Group, order *Order, wanted int) (outcome Outcome, stray
 	return "", 0
 }
 
+// awaitsMark is true for a spare that lacks our hold so far. Only its placeholder keeps it from being consolidated.
+func awaitsMark(g Group, node int) bool {
+	return g.OnSpares && g.Reasons[node].Holds() && g.Nodes[node].Hold != autoscaler.HeldByUs
+}
+
 // cameInOtherZone is true if a node that nobody wants has come up in another zone of the pool. The
 // placeholder cannot bind there, so the autoscaler would go on buying for it.
 func (p *pass) cameInOtherZone(g Group, order *Order) bool {
@@ -119,11 +129,11 @@ func (p *pass) cameInOtherZone(g Group, order *Order) bool {
 			continue
 		}
 		for i, n := range sibling.Nodes {
-			if !order.isNew(n.Node) || len(n.Pods) > 0 || sibling.Kept[i] {
+			if !order.isNew(n.Member) || len(n.Pods) > 0 || sibling.Kept[i] {
 				continue
 			}
 			// Once it is Ready the autoscaler buys the next, so judge it sooner if no pod can be waiting for it.
-			if n.State == inventory.Ready || n.State == inventory.Starting && sibling.Zone != "" && !sibling.MayBeFor(n, p.Cluster.Pending) {
+			if n.State == inventory.Ready || n.State == inventory.Starting && sibling.Zone != "" && !sibling.MayBeFor(n) {
 				return true
 			}
 		}
@@ -139,42 +149,4 @@ func (o *Order) suspendTimeout(suspend bool, now time.Time) {
 	case !suspend && suspended:
 		o.Since, o.SuspendedSince = o.Since.Add(now.Sub(o.SuspendedSince)), time.Time{}
 	}
-}
-
-// fill leaves the order with one placeholder outstanding for each node wanted.
-func (p *pass) fill(g Group, order *Order, wanted []*targets.Node) {
-	if asked := len(order.Bought) + len(wanted); asked > order.Asked {
-		level := levelOf(g)
-		level.Demand = level.Demand.Max(order.For.Demand)
-		order.Asked, order.For = asked, level
-	}
-	var outstanding, bound []string
-	unserved, zones := slices.Clone(wanted), order.Zones
-	order.Zones = nil
-	add := func(names *[]string, name string, in []string) {
-		if *names = append(*names, name); len(in) > 0 {
-			if order.Zones == nil {
-				order.Zones = map[string][]string{}
-			}
-			order.Zones[name] = in
-		}
-	}
-	for _, name := range order.Placeholders {
-		// One that is bound to a node we have not seen yet still stands for a node to come.
-		pod := p.pods[name]
-		isBound := pod != nil && slices.ContainsFunc(g.Nodes, func(n *targets.Node) bool { return n.Name == pod.NodeName() })
-		serves := slices.IndexFunc(unserved, func(n *targets.Node) bool { return slices.Equal(n.Zones, zones[name]) })
-		switch {
-		case isBound && len(wanted) > 0: // Deleted, it would free its node for a sibling.
-			add(&bound, name, zones[name])
-		case !isBound && serves >= 0:
-			add(&outstanding, name, zones[name])
-			unserved = slices.Delete(unserved, serves, serves+1)
-		}
-	}
-	for _, n := range unserved {
-		add(&outstanding, placeholderName(g.Name, order), n.Zones)
-		order.Made++
-	}
-	order.Placeholders = append(bound, outstanding...)
 }

@@ -32,6 +32,12 @@ type Memory struct {
 // IsHealthy is true if no order has failed lately, so that the next can be counted on.
 func (m Memory) IsHealthy() bool { return m.Backoff.Failures == 0 && !m.Waste.hasStopped() }
 
+// HasOrdered is true for a node that has come for an order, or may be coming for the open one.
+func (m Memory) HasOrdered(n *inventory.Member) bool {
+	return slices.ContainsFunc(m.Purchases, func(p Purchase) bool { return p.Node == n.ID() }) ||
+		m.Order.isOpen() && len(m.Order.Bought) < m.Order.Asked && m.Order.isNew(n)
+}
+
 // Recalled adds, by name, since when a parked node may have been on its way back.
 func (m Memory) Recalled(since map[string]time.Time) {
 	for _, name := range m.Order.Parked {
@@ -82,6 +88,9 @@ type Standing struct {
 	Verdict verdict.Verdict
 	// AddNodes is how many nodes are wanted on order, and Placeholders how many are asked for now.
 	AddNodes, Placeholders int
+	// Unanswered is true while a placeholder of the group is pending. Occupied names the nodes that have a bound one.
+	Unanswered bool
+	Occupied   []string
 }
 
 // pass is one call of Advance.
@@ -113,10 +122,11 @@ func Advance(in Input) Progress {
 	for _, g := range in.Groups {
 		memory, standing := p.advance(g, in.Memory[g.Name])
 		p.remember(g.Name, memory)
+		standing.Unanswered, standing.Occupied = p.locate(in.Memory[g.Name].Order)
 		p.Progress.Groups = append(p.Progress.Groups, standing)
 		for _, name := range memory.Order.Placeholders {
 			if unwanted.Delete(name); p.pods[name] == nil {
-				p.Progress.Create = append(p.Progress.Create, p.placeholder(g, name, memory.Order.Zones[name]))
+				p.Progress.Create = append(p.Progress.Create, p.placeholder(g, name, &memory.Order))
 			}
 		}
 	}
@@ -124,10 +134,23 @@ func Advance(in Input) Progress {
 	return p.Progress
 }
 
+// locate tells where an order's placeholders are.
+func (p *pass) locate(order Order) (anyPending bool, nodes []string) {
+	for _, name := range order.Placeholders {
+		if pod := p.pods[name]; pod == nil || pod.NodeName() == "" {
+			anyPending = true
+		} else {
+			nodes = append(nodes, pod.NodeName())
+		}
+	}
+	return anyPending, nodes
+}
+
 // unchanged leaves the orders as they are, for a partial view. The pause switch stops the buying even then.
 func (p *pass) unchanged() Progress {
 	progress := Progress{Memory: p.Memory, Groups: make([]Standing, len(p.Groups))}
 	for i, g := range p.Groups {
+		progress.Groups[i].Unanswered = true
 		if len(g.Need.Nodes) > 0 {
 			progress.Groups[i].Verdict = verdict.Of(verdict.Short, "nothing is ordered while the view is partial")
 		}

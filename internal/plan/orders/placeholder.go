@@ -16,6 +16,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 )
 
@@ -42,15 +43,16 @@ func placeholderName(group string, order *Order) string {
 }
 
 // placeholder returns a pod that fits any new node of the group, and no old one.
-func (p *pass) placeholder(g Group, name string, zones []string) *corev1.Pod {
+func (p *pass) placeholder(g Group, name string, order *Order) *corev1.Pod {
+	zones, model := order.Zones[name], modelFor(g, order.Types[name])
 	siblings := map[string]string{inventory.PlaceholderLabel: groupID(g.Name)}
-	selector := placeholderSelector(g.Group)
+	selector := placeholderSelector(g.Group, model)
 	if len(zones) == 1 {
 		selector[corev1.LabelTopologyZone] = zones[0]
 	}
 	orderedFor := g.Unmet()
 	if g.ToReplace > 0 {
-		orderedFor = append(orderedFor, "maxHoldAge")
+		orderedFor = append(orderedFor, whyReplace(g))
 	}
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
@@ -64,7 +66,7 @@ func (p *pass) placeholder(g Group, name string, zones []string) *corev1.Pod {
 		},
 		Spec: corev1.PodSpec{
 			NodeSelector: selector,
-			Tolerations:  fit.Tolerating(g.NewNode.Taints),
+			Tolerations:  fit.Tolerating(model.Taints),
 			Affinity: &corev1.Affinity{
 				PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
 					LabelSelector: &metav1.LabelSelector{MatchLabels: siblings},
@@ -91,7 +93,7 @@ func (p *pass) placeholder(g Group, name string, zones []string) *corev1.Pod {
 			}},
 		},
 	}
-	g.Autoscaler.Steer(pod, autoscaler.Request{Existing: p.matching(selector)})
+	g.Autoscaler.Steer(pod, autoscaler.Request{Existing: p.matching(selector), InstanceType: order.Types[name], Room: roomToAskFor(g.Group, model).List()})
 	if len(zones) > 1 {
 		term := autoscaler.RequiredTerm(pod)
 		term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: zones})
@@ -99,12 +101,47 @@ func (p *pass) placeholder(g Group, name string, zones []string) *corev1.Pod {
 	return pod
 }
 
+// modelFor returns the new node of an instance type, or the group's usual one.
+func modelFor(g Group, instanceType string) *inventory.Shape {
+	for _, size := range g.Sizes {
+		if size.InstanceType() == instanceType {
+			return size.Shape
+		}
+	}
+	return g.NewNode
+}
+
+// roomToAskFor returns what a new node must offer: all its devices, any slot that it can hold, and most of its CPU and
+// memory. The rest is slack, as the autoscaler has its own estimate of what DaemonSets and the system take.
+func roomToAskFor(g *targets.Group, model *inventory.Shape) inventory.Resources {
+	usable := model.Usable()
+	room := g.Devices.In(usable)
+	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		room = room.With(name, usable.Get(name)/4*3)
+		for _, s := range g.Slots {
+			if fit.Covers(usable, inventory.Resources{}, s.Pod.Requests, g.Fitting.Ignored) {
+				room = room.With(name, max(room.Get(name), s.Pod.Requests.Get(name)))
+			}
+		}
+	}
+	return room
+}
+
+func whyReplace(g Group) string {
+	for i, n := range g.Nodes {
+		if g.Reasons[i] == keep.AwaitingReplacement && n.IsDrifted() {
+			return "drift"
+		}
+	}
+	return "maxHoldAge"
+}
+
 // placeholderSelector steers the order to the kind of node that the slots were counted on.
-func placeholderSelector(g *targets.Group) map[string]string {
+func placeholderSelector(g *targets.Group, model *inventory.Shape) map[string]string {
 	selector := maps.Clone(g.Selector)
 	for _, s := range g.Slots {
 		for _, key := range fit.NewConstraints(s.Pod.Placement).LabelKeys {
-			if value, known := g.NewNode.Labels[key]; known && slices.Contains(earlyLabels, key) {
+			if value, known := model.Labels[key]; known && slices.Contains(earlyLabels, key) {
 				selector[key] = value
 			}
 		}

@@ -61,12 +61,12 @@ func (l Level) mayHaveFallen(earlier Level) bool {
 // noteArrivals puts the nodes that have come for an order on probation, up to as many as it asked for.
 func (m *Memory) noteArrivals(g Group, order *Order) {
 	for _, n := range g.Nodes {
-		watched := slices.ContainsFunc(m.Purchases, func(p Purchase) bool { return p.Node == n.Name })
-		if len(order.Bought) >= order.Asked || watched || !order.isNew(n.Node) || slices.Contains(order.Bought, n.Name) {
+		watched := slices.ContainsFunc(m.Purchases, func(p Purchase) bool { return p.Node == n.ID() })
+		if len(order.Bought) >= order.Asked || watched || !order.isNew(n.Member) || slices.Contains(order.Bought, n.ID()) {
 			continue
 		}
-		if order.Bought = append(slices.Clip(order.Bought), n.Name); len(m.Purchases) < mostWatched {
-			m.Purchases = append(slices.Clip(m.Purchases), Purchase{Node: n.Name, Ordered: order.Placed, For: order.For})
+		if order.Bought = append(slices.Clip(order.Bought), n.ID()); len(m.Purchases) < mostWatched {
+			m.Purchases = append(slices.Clip(m.Purchases), Purchase{Node: n.ID(), Ordered: order.Placed, For: order.For})
 		}
 	}
 }
@@ -100,7 +100,7 @@ func (p *pass) judgePurchases(g Group, m *Memory, reordering bool) (cause Outcom
 
 // judge tells whether a purchase has proved good or wasted. Reordering is true if the group is about to ask for another node.
 func (p *pass) judge(g Group, purchase *Purchase, now Level, reordering bool) judgement {
-	i := slices.IndexFunc(g.Nodes, func(n *targets.Node) bool { return n.Name == purchase.Node })
+	i := slices.IndexFunc(g.Nodes, func(n *targets.Node) bool { return n.ID() == purchase.Node })
 	wastedIf := func(wasted bool, cause Outcome) judgement {
 		if !wasted {
 			cause = ""
@@ -118,7 +118,7 @@ func (p *pass) judge(g Group, purchase *Purchase, now Level, reordering bool) ju
 	case n.State == inventory.Starting:
 	case n.Expired || p.Time.Sub(purchase.Ordered) >= g.Settings.NodeStartupTimeout.Duration+probation:
 		return judgement{over: true}
-	case !g.Kept[i] && len(n.Pods) == 0 && g.MayBeFor(n, p.Cluster.Pending) && !g.IsShort():
+	case !g.Kept[i] && len(n.Pods) == 0 && g.MayBeFor(n) && !g.IsShort():
 		// Pending pods are about to fill it.
 	case g.IsShort() && (reason == keep.OptedOut || reason == keep.Surplus && len(n.Pods) == 0):
 		return judgement{true, NotKept} // It is of no use, whatever demand has done.

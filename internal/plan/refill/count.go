@@ -15,28 +15,28 @@ const mostNodes = 5000
 // view is a group as refill sees it, and the nodes whose room it counts on.
 type view struct {
 	*targets.Group
-	absent map[*targets.Node]bool
+	absent []bool // By node.
 }
 
 // cautious leaves out what others already buy for, and counts the room that may yet come.
 // An expired node that only a hold would keep gives no room, and its pods need some.
-func cautious(g *targets.Group, settledOnly bool) view {
-	v := view{g.With(make([]*targets.Node, len(g.Nodes))), map[*targets.Node]bool{}}
+func cautious(c *keep.Choice, settledOnly bool) view {
+	g := c.Group
+	v := view{g.With(make([]*targets.Node, len(g.Nodes))), make([]bool, len(g.Nodes))}
 	copies := make([]targets.Node, len(g.Nodes))
 	for i, n := range g.Nodes {
 		seen := &copies[i]
 		*seen, v.Nodes[i] = *n, seen
+		out := n.State == inventory.Leaving || n.State == inventory.Blocked
 		switch {
-		case n.State == inventory.Leaving || n.State == inventory.Blocked:
-			seen.Pods, seen.Demand, v.absent[seen] = nil, inventory.Resources{}, true
+		case out && !g.OnSpares: // On spares its pods take no room, and still size a ratio.
+			seen.Pods, seen.Demand = nil, inventory.Resources{}
 		case settledOnly:
 			seen.Pods, seen.Demand = n.SettledDemand()
 		default:
 			seen.Pods, seen.Demand = n.Member.Pods, n.Member.Demand
 		}
-		if n.Expired && n.Counts() && !n.StaysAnyway() {
-			v.absent[seen] = true
-		}
+		v.absent[i] = out || n.Expired && n.Counts() && (g.OnSpares || !n.StaysAnyway()) || g.OnSpares && c.Taken[i]
 		seen.Hold = autoscaler.HeldByOthers // Nothing else moves in this view.
 	}
 	return v
@@ -46,17 +46,13 @@ func (v view) sumsOnly() view { return view{v.SumsOnly(v.Floor), v.absent} }
 
 // tally counts the nodes that are there, and none of those added.
 func (v view) tally(added []*targets.Node) *targets.Tally {
-	count := 0
-	return targets.NewTally(v.With(slices.Concat(v.Nodes, added)), func(n *targets.Node) bool {
-		count++
-		return count <= len(v.Nodes) && !v.absent[n]
-	})
+	return targets.NewTally(v.With(slices.Concat(v.Nodes, added)), func(i int, _ *targets.Node) bool { return i < len(v.Nodes) && !v.absent[i] })
 }
 
 // isShort is true if the group would miss a target even with all its nodes.
 func (v view) isShort() bool { return v.tally(nil).Short.Exists() }
 
-// fewestNewNodes adds nodes, up to most, for as long as one lessens a shortfall. Of several kinds it takes the one that helps most.
+// fewestNewNodes adds nodes, up to most, for as long as one lessens a shortfall.
 func (v view) fewestNewNodes(most int) (added []*targets.Node) {
 	kinds := v.Orderable()
 	var offered []*targets.Node
@@ -69,7 +65,7 @@ func (v view) fewestNewNodes(most int) (added []*targets.Node) {
 		best, after := -1, before
 		for kind := range kinds {
 			tally.Set(true, next(kind))
-			if tally.Measure(); before.Exceeds(tally.Short) && (best < 0 || tally.Short.Compare(after) < 0) {
+			if tally.Measure(); before.Exceeds(tally.Short) && (best < 0 || isBetter(kinds[kind], kinds[best], tally.Short, after, before)) {
 				best, after = kind, tally.Short
 			}
 			tally.Set(false, next(kind))
@@ -82,6 +78,15 @@ func (v view) fewestNewNodes(most int) (added []*targets.Node) {
 		added, before = append(added, kinds[best]), after
 	}
 	return added
+}
+
+// isBetter tells whether a node that leaves one shortfall beats an earlier choice, which is no larger, that leaves
+// another. Of one size, the one that helps most does. A larger one does only by serving a slot that the smaller cannot.
+func isBetter(node, earlier *targets.Node, left, leftByEarlier, before targets.Shortfall) bool {
+	if node.Shape.InstanceType() == earlier.Shape.InstanceType() {
+		return left.Compare(leftByEarlier) < 0
+	}
+	return slices.Equal(leftByEarlier.Missing, before.Missing) && !slices.Equal(left.Missing, before.Missing)
 }
 
 // Forecast returns how many more nodes a short group would have to keep to meet its targets, whatever
@@ -98,7 +103,7 @@ func Forecast(c *keep.Choice) (nodes int) {
 	if c.NewNode == nil {
 		return nodes
 	}
-	all := cautious(c.Group, false)
+	all := cautious(c, false)
 	for most := 16; most < 4*mostNodes; most *= 4 {
 		if added := len(all.fewestNewNodes(most)); added < most {
 			return nodes + added

@@ -41,8 +41,12 @@ func Assess(c *keep.Choice) Need {
 		return nothing(verdict.OutOfReach, noSize)
 	case c.OverCeiling:
 		return atCeiling(c)
+	case isStatic(c.Declared):
+		return nothing(verdict.OutOfReach, fmt.Sprintf("%s %s is static and takes no orders: raise its replicas", c.Declared[0].Kind, c.Declared[0].Name))
 	case !*c.Settings.Refill:
 		return nothing(verdict.Short, "holding cannot create room: set refill: true to order nodes")
+	case c.OnSpares && c.Refused() != "":
+		return nothing(verdict.OutOfReach, fmt.Sprintf("the platform refuses to mark node %s as a spare, so a new one would be removed again: allow the write that the warning names", c.Refused()))
 	case slices.ContainsFunc(c.Nodes, func(n *targets.Node) bool { return n.State == inventory.Starting && n.UnknownGPUs }):
 		return nothing(verdict.WaitingForNodes, "waiting for a starting node to show its GPUs or other devices")
 	}
@@ -54,10 +58,10 @@ func (n Need) IsUnderWay() bool { return len(n.Nodes) > 0 || n.Result == verdict
 
 // order finds the nodes for a group that may refill, and is short or has nodes to replace.
 func order(c *keep.Choice) Need {
-	settled := cautious(c.Group, true)
+	settled := cautious(c, true)
 	switch {
 	case settled.isShort():
-	case cautious(c.Group, false).isShort():
+	case cautious(c, false).isShort():
 		return nothing(verdict.WaitingForPods, "waiting for new pods to settle before ordering")
 	default:
 		return waitingForNodes(c.Group)
@@ -72,8 +76,12 @@ func order(c *keep.Choice) Need {
 	if len(wanted) == 0 {
 		return nothing(verdict.OutOfReach, "a new node would not help: compare the targets with the group's node size, labels and taints")
 	}
+	wanted, limit := withinLimits(c.Declared, wanted)
+	if len(wanted) == 0 {
+		return nothing(verdict.AtCeiling, limit)
+	}
 	// A broken or blocked node may yet recover, and would then push the ordered one over the ceiling.
-	headroom := c.Ceiling.Headroom(c.Group)
+	headroom := c.Headroom()
 	allowed := max(headroom-c.Count(inventory.Broken)-c.Count(inventory.Blocked), 0)
 	if c.Ceiling.ForSlots {
 		allowed = max(allowed, len(settled.sumsOnly().fewestNewNodes(len(wanted))))

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/known"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 	"github.com/bufferkeeper/buffer-keeper/internal/words"
@@ -72,6 +73,12 @@ func (t *Targets) assign(buffer Buffer, in Input) Assignment {
 	out := Assignment{Buffer: buffer, Reason: InvalidSpec, Message: buffer.Invalid}
 	if buffer.Invalid != "" {
 		return out
+	}
+	for _, condition := range buffer.Status.Conditions {
+		if other := known.AlsoServing(condition.Reason); other != "" {
+			t.Warnings.Add(warning.BufferServedTwice, buffer.String(), fmt.Sprintf(
+				"%s ignores provisioningStrategy and serves CapacityBuffer %s too, so its room is paid for twice: turn off its gate CapacityBuffer, or use slots in the policy", other, buffer))
+		}
 	}
 	ref, _ := refOf(buffer.Slot)
 	lookup, workload := in.Workloads.lookups[ref], in.Workloads.Known[ref.String()]

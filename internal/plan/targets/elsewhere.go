@@ -24,7 +24,7 @@ type host struct {
 // findFitElsewhere sets FitsElsewhere. Of two groups that could take each other's pods only one
 // can go, and the autoscaler is taken to remove the one with accelerators.
 func findFitElsewhere(groups []*Group) {
-	candidates := slices.DeleteFunc(slices.Clone(groups), func(g *Group) bool { return !g.HasTarget() || !g.needsOneRemovableNode() })
+	candidates := slices.DeleteFunc(slices.Clone(groups), func(g *Group) bool { return !g.HasTarget() || g.OnSpares || !g.needsOneRemovableNode() })
 	if len(candidates) == 0 || len(groups) == 1 {
 		return
 	}

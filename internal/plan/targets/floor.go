@@ -82,6 +82,12 @@ func (f *Floor) hasTarget() bool {
 	return slices.ContainsFunc(f.rules, rule.isTarget)
 }
 
+// perDemand returns the ratio's target at the smallest size that meets it, as a share of the demand.
+func (r rule) perDemand() *big.Rat {
+	rest := new(big.Rat).Sub(big.NewRat(1, 1), r.ratio)
+	return rest.Quo(r.ratio, rest)
+}
+
 func (r rule) isTarget() bool { return r.ratio.Sign() > 0 || r.minFree.Sign() > 0 }
 
 // Zero returns the floor that only asks for the demand to fit.

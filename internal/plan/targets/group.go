@@ -20,6 +20,10 @@ type Group struct {
 	// UnknownSlot is true if a slot has no known shape because of an error.
 	UnknownSlot bool
 	Fitting     fit.Options
+	// OnSpares is true if room counts node by node, as no pod is moved onto a held one. The demand then only sizes a ratio.
+	OnSpares bool
+	// Pending are the cluster's pods that could make an autoscaler add a node.
+	Pending []*inventory.Pod
 	// FitsElsewhere is true if the demand needs one node, and that node's pods would fit in other groups.
 	FitsElsewhere bool
 	// attachModel names the node whose attach limits a new one is taken to have.
@@ -28,15 +32,16 @@ type Group struct {
 
 func newGroup(surveyed *inventory.Group, storage *fit.Storage) *Group {
 	g := &Group{
-		Group:   surveyed,
-		Nodes:   make([]*Node, len(surveyed.Members)),
-		Fitting: fit.Options{Ignored: surveyed.Settings.IgnorePodResources, Storage: storage, EmptyNodes: int64(ptr.Deref(surveyed.Settings.EmptyNodes, 0))},
+		Group:    surveyed,
+		OnSpares: surveyed.Autoscaler.Traits().Consolidates,
+		Nodes:    make([]*Node, len(surveyed.Members)),
+		Fitting:  fit.Options{Ignored: surveyed.Settings.IgnorePodResources, Storage: storage, EmptyNodes: int64(ptr.Deref(surveyed.Settings.EmptyNodes, 0))},
 	}
 	nodes := make([]Node, len(surveyed.Members))
 	var mostCPU int64
 	for i, member := range surveyed.Members {
 		nodes[i], g.Nodes[i] = newNode(member), &nodes[i]
-		nodes[i].Expired = g.Settings.MaxHoldAge != nil && member.Age >= g.Settings.MaxHoldAge.Duration
+		nodes[i].Expired = member.IsDrifted() && g.OnSpares || g.Settings.MaxHoldAge != nil && member.Age >= g.Settings.MaxHoldAge.Duration
 		if cpu := member.Allocatable.Get(corev1.ResourceCPU); member.State == inventory.Ready && cpu > mostCPU {
 			g.attachModel, mostCPU = member.Name, cpu
 		}
@@ -69,13 +74,13 @@ func (g *Group) NeedsPacking() bool { return len(g.Slots) > 0 || g.Fitting.Empty
 
 // FillsLast is true if held nodes get the soft taints.
 func (g *Group) FillsLast() bool {
-	return ptr.Deref(g.Settings.FillLast, false) || g.Fitting.EmptyNodes > 0
+	return g.OnSpares || ptr.Deref(g.Settings.FillLast, false) || g.Fitting.EmptyNodes > 0
 }
 
 // TaintsIfHeld returns the soft taints that come with a hold on a node.
 func (g *Group) TaintsIfHeld(n *Node) autoscaler.SoftTaints {
 	switch {
-	case !g.FillsLast():
+	case !g.FillsLast(), g.OnSpares && n.State != inventory.Ready: // The autoscaler would take the node for unusable, and buy another.
 		return 0
 	case len(n.Pods) == 0:
 		return autoscaler.OfHold

@@ -19,13 +19,18 @@ func (g *Group) fitsIfEmpty(n *Node, pod *inventory.Pod, constraints *fit.Constr
 	return fit.Covers(n.Usable, inventory.Resources{}, pod.Requests, g.Fitting.Ignored) && constraints.Allow(n.Name, &n.Shape)
 }
 
-// MayBeFor is true if one of these pending pods could be what a starting node was bought for.
-func (g *Group) MayBeFor(n *Node, pending []*inventory.Pod) bool {
+// MayBeFor is true if a pending pod could be what a new node was bought for.
+func (g *Group) MayBeFor(n *Node) bool {
 	constraints := fit.ConstraintsCache{}
-	return slices.ContainsFunc(pending, func(pod *inventory.Pod) bool {
+	return slices.ContainsFunc(g.Pending, func(pod *inventory.Pod) bool {
 		if n.UnknownGPUs {
 			return constraints.Of(pod.Placement).Allow(n.Name, &n.Shape)
 		}
 		return g.fitsIfEmpty(n, pod, constraints.Of(pod.Placement))
 	})
+}
+
+// OffersSlot is true if a slot's pod would fit what is free on a node.
+func (g *Group) OffersSlot(n *Node) bool {
+	return slices.ContainsFunc(g.Slots, func(s Slot) bool { return fit.Covers(n.Usable, n.Demand, s.Pod.Requests, g.Fitting.Ignored) })
 }

@@ -11,6 +11,8 @@ import (
 type ledger struct {
 	*Floor
 	allocatable, free []big.Int // By rule. Free is usable less demand, and may be negative.
+	// demand is by rule, and nil unless the room is on spares. Free is then the kept nodes' own.
+	demand []big.Int
 	// The rest spares allocations, as every node is tried.
 	scratch, remainder big.Int
 	met                []*big.Int
@@ -20,11 +22,18 @@ type ledger struct {
 var zero, one = new(big.Int), big.NewInt(1)
 
 // newLedger starts with the demand of all nodes and the room of none.
-func newLedger(f *Floor, nodes []*Node) *ledger {
+func newLedger(g *Group) *ledger {
+	f := g.Floor
 	l := &ledger{Floor: f, allocatable: make([]big.Int, len(f.rules)), free: make([]big.Int, len(f.rules)), met: slices.Repeat([]*big.Int{zero}, len(f.rules))}
-	for _, n := range nodes {
+	for _, n := range g.Nodes {
 		for i := range f.rules {
 			l.free[i].Sub(&l.free[i], l.scratch.SetInt64(n.Demand.Get(f.rules[i].resource)))
+		}
+	}
+	if g.OnSpares {
+		l.demand, l.free = l.free, make([]big.Int, len(f.rules))
+		for i := range l.demand {
+			l.demand[i].Neg(&l.demand[i])
 		}
 	}
 	return l
@@ -35,7 +44,11 @@ func (l *ledger) count(n *Node, sign int64) {
 	for i := range l.rules {
 		name := l.rules[i].resource
 		l.allocatable[i].Add(&l.allocatable[i], l.scratch.SetInt64(sign*n.Allocatable.Get(name)))
-		l.free[i].Add(&l.free[i], l.scratch.SetInt64(sign*n.Room(name)))
+		room := n.Room(name)
+		if l.demand != nil {
+			room = max(room-n.Demand.Get(name), 0)
+		}
+		l.free[i].Add(&l.free[i], l.scratch.SetInt64(sign*room))
 	}
 }
 
@@ -59,8 +72,12 @@ func (l *ledger) ownTarget(i int) *big.Int {
 	if r.ratio.Sign() == 0 {
 		return r.minFree
 	}
-	share := l.scratch.Mul(&l.allocatable[i], r.ratio.Num())
-	if share.QuoRem(share, r.ratio.Denom(), &l.remainder); l.remainder.Sign() > 0 {
+	whole, ratio := &l.allocatable[i], r.ratio
+	if l.demand != nil {
+		whole, ratio = &l.demand[i], r.perDemand()
+	}
+	share := l.scratch.Mul(whole, ratio.Num())
+	if share.QuoRem(share, ratio.Denom(), &l.remainder); l.remainder.Sign() > 0 {
 		share.Add(share, one)
 	}
 	if share.Cmp(r.minFree) < 0 {

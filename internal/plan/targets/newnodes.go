@@ -15,15 +15,28 @@ import (
 const zoneLabel = corev1.LabelTopologyZone
 
 // Imagine returns a node as refill would get it.
-func (g *Group) Imagine() *Node {
-	n := newNode(&inventory.Member{Node: &inventory.Node{Autoscaler: g.Autoscaler}, Load: &inventory.Load{}, State: inventory.Ready, Shape: *g.NewNode})
-	n.Hold, n.Imagined = autoscaler.NotHeld, true
+func (g *Group) Imagine() *Node { return g.imagine(inventory.Size{Shape: g.NewNode}) }
+
+func (g *Group) imagine(size inventory.Size) *Node {
+	record := &inventory.Node{Autoscaler: g.Autoscaler}
+	n := newNode(&inventory.Member{Node: record, Load: &inventory.Load{}, Autoscaler: g.Autoscaler, State: inventory.Ready, Shape: *size.Shape})
+	n.Hold, n.Imagined, n.Capacity = autoscaler.NotHeld, true, size.Capacity.Max(size.Allocatable)
 	return &n
 }
 
-// Orderable returns the new nodes that refill can choose from: one, or where slots tell zones
-// apart, one for each set of zones that serves them alike.
-func (g *Group) Orderable() []*Node {
+// Orderable returns the new nodes that refill can choose from, smallest first.
+func (g *Group) Orderable() (choices []*Node) {
+	if len(g.Sizes) == 0 {
+		return g.inZones(inventory.Size{Shape: g.NewNode})
+	}
+	for _, size := range g.Sizes {
+		choices = append(choices, g.inZones(size)...)
+	}
+	return choices
+}
+
+// inZones returns a node of that size, or where slots tell zones apart, one for each set of zones that serves them alike.
+func (g *Group) inZones(size inventory.Size) []*Node {
 	var constraints []*fit.Constraints
 	var named []string
 	spreads := false
@@ -35,14 +48,14 @@ func (g *Group) Orderable() []*Node {
 	}
 	seen := g.zonesSeen()
 	if _, fixed := g.Selector[zoneLabel]; fixed || g.Zone != "" || len(constraints) == 0 && !spreads || len(seen)+len(named) == 0 {
-		return []*Node{g.Imagine()}
+		return []*Node{g.imagine(size)}
 	}
 
 	var choices []*Node
 	byVerdicts := map[string]*Node{}
 	slices.Sort(named)
 	for i, zone := range slices.Concat(seen, named) {
-		n := g.Imagine()
+		n := g.imagine(size)
 		n.Shape.Labels = labels.Merge(n.Shape.Labels, labels.Set{zoneLabel: zone})
 		verdicts := ""
 		for _, c := range constraints {

@@ -17,15 +17,17 @@ type Node struct {
 	Hold    autoscaler.Hold
 	Stays   autoscaler.Reasons
 	Awaited bool
-	// Expired nodes are older than maxHoldAge.
+	// Expired nodes are older than maxHoldAge, or have drifted.
 	Expired bool
 	// Imagined nodes stand for the ones that refill would order, in one of Zones if there are any.
 	Imagined bool
 	Zones    []string
+	// Capacity is what an imagined node counts as against its pool's limits.
+	Capacity inventory.Resources
 }
 
 func newNode(m *inventory.Member) Node {
-	return Node{Member: m, Allocatable: m.Shape.Allocatable, Usable: m.Shape.Usable(), Demand: m.Demand, Pods: m.Pods, Hold: m.Hold(), Stays: m.Stays}
+	return Node{Member: m, Allocatable: m.Shape.Allocatable, Usable: m.Shape.Usable(), Demand: m.Demand, Pods: m.Pods, Hold: m.HoldAs(m.Autoscaler), Stays: m.Stays}
 }
 
 // Counts is true if the node's room counts.

@@ -25,16 +25,17 @@ type Tally struct {
 }
 
 // NewTally starts from the nodes that keep accepts. Those that a hold of ours may depend on can be dropped later.
-func NewTally(g *Group, keep func(*Node) bool) *Tally {
-	t := &Tally{Group: g, Kept: make([]bool, len(g.Nodes)), ledger: newLedger(g.Floor, g.Nodes)}
+func NewTally(g *Group, keep func(node int, n *Node) bool) *Tally {
+	t := &Tally{Group: g, Kept: make([]bool, len(g.Nodes)), ledger: newLedger(g)}
 	for i, n := range g.Nodes {
-		t.Set(keep(n), i)
+		t.Set(keep(i, n), i)
 	}
 	if g.NeedsPacking() {
 		hosts := make([]fit.Node, len(g.Nodes))
 		for i, n := range g.Nodes {
 			hosts[i] = g.Host(n)
 			hosts[i].Movable = !t.Kept[i] || n.Holdable() && (!n.IsBusy() && !n.Awaited || n.IsOurs())
+			hosts[i].Movable = hosts[i].Movable && !g.OnSpares
 			if n.Holdable() && !n.IsBusy() {
 				hosts[i].SoftTaints = g.TaintsIfHeld(n)
 			}

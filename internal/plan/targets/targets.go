@@ -36,7 +36,7 @@ func Resolve(in Input) *Targets {
 	}
 	awaitDevices(t.Groups, in.Cluster.PendingDemand)
 	for _, g := range t.Groups {
-		g.Floor = g.newFloor()
+		g.Floor, g.Pending = g.newFloor(), in.Cluster.Pending
 		g.addSlots(in, &t.Warnings)
 	}
 	t.assignBuffers(in)

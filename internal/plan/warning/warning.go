@@ -31,6 +31,8 @@ const (
 	IdleAccelerators    Reason = "IdleAccelerators"
 	UnstableGroupName   Reason = "UnstableGroupName"
 	BufferCountDiffers  Reason = "BufferCountDiffers"
+	MixedAutoscalers    Reason = "MixedAutoscalers"
+	BufferServedTwice   Reason = "BufferServedTwice"
 	PartialView         Reason = "PartialView"
 )
 

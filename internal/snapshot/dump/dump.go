@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/karpenter"
 	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
 	"github.com/bufferkeeper/buffer-keeper/internal/decode"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
@@ -55,6 +56,7 @@ func New(scope snapshot.Scope) *Files {
 		nodeKind: t.Nodes, podKind: t.Pods, "PodDisruptionBudget": t.Budgets, "ConfigMap": t.State, capacitybuffer.Kind: t.Buffers,
 		"CSINode": t.Limits, "PersistentVolumeClaim": t.Claims, "PersistentVolume": t.Volumes,
 		"StorageClass": t.Classes, "VolumeAttachment": t.Attachments,
+		karpenter.NodePoolKind: t.NodePools, karpenter.NodeClaimKind: t.NodeClaims,
 	}}
 	for workloadKind, newTable := range snapshot.WorkloadKinds {
 		d.workloads[workloadKind] = newTable()
@@ -105,7 +107,7 @@ func (d *Files) addObject(head header, encoded jsontext.Value) error {
 func (d *Files) View(p *policy.Policy, now time.Time) (*snapshot.View, error) {
 	view := &snapshot.View{}
 	d.tables.Fill(view)
-	if len(view.Nodes) == 0 {
+	if view.Declared = d.tables.Declared(); len(view.Nodes) == 0 && (view.Declared == nil || len(view.Declared.Pools) == 0) {
 		return nil, errors.New("the dump has no nodes: make it with " + dumpCommand)
 	}
 	view.Budgets = d.tables.Budgets.Records()

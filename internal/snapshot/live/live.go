@@ -33,6 +33,7 @@ type Cluster struct {
 	storage                     []*mirror
 	references                  references
 	budgets                     budgets
+	declared                    declared
 	changes                     Changes
 
 	// ownNodeWrite is the version of our last write to a node, until the mirror has it.
@@ -58,6 +59,11 @@ func New(client *kube.Client, scope snapshot.Scope, interval time.Duration) *Clu
 	c.changes = followChanges(t)
 	c.state = c.mirror(t.State, scope.Namespace, state.Name)
 	c.buffers = &mirror{source: custom{client, capacitybuffer.Resource}, sink: t.Buffers, span: c.span}
+	if scope.Karpenter {
+		for _, sink := range []snapshot.Sink{t.NodePools, t.NodeClaims} {
+			c.declared.mirrors = append(c.declared.mirrors, &mirror{source: custom{client, sink.Resource()}, sink: sink, span: c.span})
+		}
+	}
 	if scope.VolumeLimits {
 		for _, sink := range []snapshot.Sink{t.Claims, t.Volumes, t.Classes, t.Limits, t.Attachments} {
 			c.storage = append(c.storage, c.mirror(sink, "", ""))
@@ -93,6 +99,7 @@ func (c *Cluster) Read(ctx context.Context, p *policy.Policy, fresh Freshness) (
 		}
 	}
 	c.budgets.read(ctx, view)
+	c.declared.read(ctx, c.tables, view, fresh.ClusterSince)
 	if c.tables.CapacityBuffers {
 		c.readBuffers(ctx, view, fresh.ClusterSince)
 	}
@@ -175,7 +182,7 @@ func (c *Cluster) readBuffers(ctx context.Context, view *snapshot.View, notBefor
 
 // mirrors returns those that a proof covers.
 func (c *Cluster) mirrors() []*mirror {
-	return slices.Concat([]*mirror{c.pods, c.nodes, c.state, c.buffers}, c.storage, c.references.mirrors())
+	return slices.Concat([]*mirror{c.pods, c.nodes, c.state, c.buffers}, c.storage, c.declared.mirrors, c.references.mirrors())
 }
 
 // Close ends the watches.

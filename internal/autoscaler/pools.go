@@ -1,0 +1,48 @@
+package autoscaler
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// InServiceLabel is ours. It keeps placeholders off a node where they cannot avoid it by name.
+const InServiceLabel = "bufferkeeper.io/in-service"
+
+// Declared is what an autoscaler says of its pools and machines in objects of its own.
+type Declared struct {
+	Pools  []*Pool
+	Claims []*Claim
+}
+
+// Pool is a set of nodes that the autoscaler scales, which exists even with none.
+type Pool struct {
+	// Kind and Name are the object's, for messages.
+	Kind, Name string
+	// Label is the key under which each of its nodes has Name.
+	Label string
+	// Labels and Taints are on every new node. StartupTaints are too, until it is in service.
+	Labels                map[string]string
+	Taints, StartupTaints []corev1.Taint
+	// Static pools have a fixed size.
+	Static bool
+	// Limits cap the sum of its nodes' capacity, which is Used. Both may count NodesResource.
+	Limits, Used corev1.ResourceList
+}
+
+// NodesResource counts nodes in a pool's limits.
+const NodesResource corev1.ResourceName = "nodes"
+
+// Claim is a machine that the autoscaler has launched.
+type Claim struct {
+	Name       string
+	Created    time.Time
+	ProviderID string
+	// NodeName is empty until the node has registered.
+	NodeName              string
+	Labels                map[string]string
+	Taints                []corev1.Taint
+	Capacity, Allocatable corev1.ResourceList
+	// Drifted machines differ from what their pool now asks for, and are to be replaced.
+	Drifted, Deleting bool
+}

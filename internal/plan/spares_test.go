@@ -1,0 +1,212 @@
+package plan_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/karpenter"
+	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
+)
+
+const third = "scaleDownBufferRatio: 0.3"
+
+// inNodePool makes a node Karpenter's, in the NodePool general.
+func inNodePool(n *corev1.Node) {
+	NoPool(n)
+	Label(karpenter.NodePoolLabel, "general")(n)
+	Type("m-8")(n)
+}
+
+func spare(n *corev1.Node) {
+	Marked(n)
+	Annotation(karpenter.DoNotDisruptAnnotation, "true")(n)
+}
+
+// pooled is loaded, in a NodePool and with the gate on.
+func pooled(policy string, cpus ...int) *cluster {
+	c := loaded(policy, cpus...)
+	for _, node := range c.nodes {
+		inNodePool(node)
+	}
+	c.rest.Declared = &autoscaler.Declared{Pools: []*autoscaler.Pool{{
+		Kind: karpenter.NodePoolKind, Name: "general", Label: karpenter.NodePoolLabel, Labels: map[string]string{karpenter.NodePoolLabel: "general"},
+	}}}
+	return c
+}
+
+func (c *cluster) declaring(change func(*autoscaler.Pool)) *cluster {
+	change(c.rest.Declared.Pools[0])
+	return c
+}
+
+// launch adds a claim that is created at this moment.
+func (c *cluster) launch(name string) *autoscaler.Claim {
+	model := Node(name, inNodePool)
+	claim := &autoscaler.Claim{Name: "claim-" + name, Created: c.now(), ProviderID: "cloud://" + name, Labels: model.Labels, Allocatable: model.Status.Allocatable}
+	c.rest.Declared.Claims = append(c.rest.Declared.Claims, claim)
+	return claim
+}
+
+func (c *cluster) drifted(names string) *cluster {
+	for name := range strings.FieldsSeq(names) {
+		claim := c.launch(name)
+		claim.NodeName, claim.Drifted, claim.Created = name, true, c.node(name).CreationTimestamp.Time
+	}
+	return c
+}
+
+func TestSpares(t *testing.T) {
+	launched := pooled(refilling(third), 8)
+	launched.launch("new")
+	gateOff := pooled(refilling(third), 8, 0).change("b", spare)
+	gateOff.rest.Declared = nil
+	refused := pooled(refilling("spareNodes: 2"), 8, 0)
+	refused.rest.Refusing = sets.New("b")
+	expectIn(t, refused.pass(t).Groups[0].Message, "the platform refuses to mark node b")
+	limited := func(limits string) func(*autoscaler.Pool) {
+		return func(p *autoscaler.Pool) { p.Limits, p.Used = List(limits), List("cpu=40 nodes=5") }
+	}
+	runGroupCases(t, []groupCase{
+		{name: "40 CPUs at 30% need 17.2 more", result: verdict.Ordering, add: 3, cluster: pooled(refilling(third), 8, 8, 8, 8, 8)},
+		{name: "which three empty nodes have", result: verdict.Holding, hold: "f g h", reasons: "NotSpare NotSpare NotSpare NotSpare NotSpare NeededForBuffer NeededForBuffer NeededForBuffer Surplus",
+			cluster: pooled(refilling(third), 8, 8, 8, 8, 8, 0, 0, 0, 0)},
+		{name: "gaps could be consolidated away, so the emptiest become spares", result: verdict.Holding, hold: "b c", cluster: pooled(refilling(third), 7, 5, 3)},
+		{name: "a sliver makes no spare", result: verdict.Short, cluster: pooled(general(third), 7).with(Pod("a", "cpu=300m"))},
+		{name: "unless a slot fits it", result: verdict.Holding, hold: "a", cluster: pooled(general(slotsOf("500m", 1)), 7).with(Pod("a", "cpu=300m"))},
+		{name: "a spare that has filled up is released at once", result: verdict.Holding, hold: "b", cluster: pooled(general(third), 8, 0).change("a", spare)},
+		{name: "a drifted node never becomes one", result: verdict.Holding, hold: "c", reasons: "NotSpare Drifted NeededForBuffer", cluster: pooled(general(third), 8, 0, 1).drifted("b")},
+		{name: "minFree", result: verdict.Holding, hold: "b c", cluster: pooled(general("minFree: {cpu: 9}"), 8, 0, 0, 0)},
+		{name: "emptyNodes", result: verdict.Ordering, add: 1, cluster: pooled(refilling("emptyNodes: 1"), 8, 8).with(Pod("a", ""))},
+		{name: "slots", result: verdict.Holding, hold: "b c", cluster: pooled(general(slotsOf("3", 3)), 8, 0, 4, 6)},
+		{name: "a ceiling", result: verdict.AtCeiling, hold: "b", cluster: pooled(refilling("spareNodes: 3, maxExtraNodes: 1"), 8, 0, 0)},
+		{name: "refill keeps to it", result: verdict.Ordering, hold: "b", add: 1, cluster: pooled(refilling("spareNodes: 3, maxExtraNodes: 2"), 8, 0)},
+		{name: "a launched claim is on its way", result: verdict.NothingNeeded, cluster: launched},
+		{name: "a node for pending pods is not the buffer's", result: verdict.Ordering, add: 1, cluster: pooled(refilling(third), 8, 0).change("b", startingUp).with(Pod("", "cpu=8"))},
+		{name: "nor is a replacement", result: verdict.Ordering, add: 1, cluster: pooled(refilling(third), 8, 0).change("a", Taint("karpenter.sh/disrupted")).change("b", Young)},
+		{name: "limits cap the order", result: verdict.Ordering, add: 1, cluster: pooled(refilling(third), 8, 8, 8, 8, 8).declaring(limited("cpu=50"))},
+		{name: "or stop it", result: verdict.AtCeiling, message: "NodePool general is at its limit of 5 nodes", cluster: pooled(refilling(third), 8).declaring(limited("nodes=5"))},
+		{name: "a static pool", result: verdict.OutOfReach, message: "is static", cluster: pooled(refilling(third), 7).declaring(func(p *autoscaler.Pool) { p.Static = true })},
+		{name: "needs no hold", result: verdict.NothingNeeded, cluster: pooled(refilling(third), 7, 0).declaring(func(p *autoscaler.Pool) { p.Static = true })},
+		{name: "its start-up taints", result: verdict.WaitingForNodes, reasons: "NotSpare Broken",
+			cluster: pooled(refilling(third), 8, 0).change("b", Taint("cni")).declaring(func(p *autoscaler.Pool) { p.StartupTaints = []corev1.Taint{{Key: "cni"}} })},
+		{name: "a pool with no node is a group", result: verdict.OutOfReach, message: "nodeTemplate", cluster: pooled("defaults: {spareNodes: 1, refill: true}")},
+		{name: "with the gate off, spares are released", result: verdict.OutOfReach, message: "feature gate Karpenter", cluster: gateOff},
+		{name: "so is a hold from before the node had Karpenter's label", result: verdict.NoTarget, cluster: pooled("", 0).change("a", Held)},
+	})
+}
+
+func TestOneClusterWithBothAutoscalers(t *testing.T) {
+	c := pooled("defaults: {spareNodes: 1}", 0, 0)
+	c.nodes[1] = Node("b", Pool("other"))
+	c.pass(t)
+	expect(t, "holds", fmt.Sprint(slices.Sorted(maps.Keys(c.node("a").Annotations)), slices.Sorted(maps.Keys(c.node("b").Annotations))),
+		"[bufferkeeper.io/held karpenter.sh/do-not-disrupt] [bufferkeeper.io/held cluster-autoscaler.kubernetes.io/scale-down-disabled]")
+	expect(t, "taints", c.softTaints(), "a:last:empty")
+
+	c.policy = "groups: [{name: all, nodeSelector: {}, spareNodes: 1}]"
+	p := c.pass(t)
+	expect(t, "in one group", warnings(p)+" "+reasons(p)+" "+writes(p), "MixedAutoscalers Karpenter NeededForBuffer Release:a")
+}
+
+func TestSparesAreReleasedOneAtATimeAfterADelay(t *testing.T) {
+	c := pooled(general("spareNodes: 1"), 0, 0, 0).change("a b c", spare)
+	c.pass(t)
+	c.wait(29 * time.Second)
+	expect(t, "within the delay", writes(c.pass(t)), "")
+	c.wait(time.Second)
+	expect(t, "after it", writes(c.pass(t))+" "+writes(c.pass(t))+" "+writes(c.pass(t)), "Release:c Release:b ")
+}
+
+func TestAnOrderOnKarpenter(t *testing.T) {
+	c := pooled(refilling("minFree: {cpu: 4}"), 8, 16).change("b", Size("cpu=16"), Type("m-16")).
+		declaring(func(p *autoscaler.Pool) {
+			p.Taints = []corev1.Taint{{Key: "team", Effect: corev1.TaintEffectNoSchedule}}
+		})
+	step := func(wantWrites, wantOutcomes string, placeholders int) {
+		t.Helper()
+		p := c.pass(t)
+		expect(t, "writes", writes(p), wantWrites)
+		expect(t, "orders", outcomes(p), wantOutcomes)
+		expect(t, "placeholders", len(c.placeholders()), placeholders)
+		c.wait(time.Second)
+	}
+	step("Retaint:a Retaint:b", "Placed", 1)
+	pod := c.placeholders()[0]
+	expect(t, "selector", fmt.Sprint(pod.Spec.NodeSelector), "map[karpenter.sh/nodepool:general node.kubernetes.io/instance-type:m-8]")
+	expect(t, "requests", asJSON(t, pod.Spec.Containers[0].Resources.Requests), `{"cpu":"6","memory":"24Gi"}`)
+	expect(t, "first toleration", pod.Spec.Tolerations[0].Key, "team")
+	for _, node := range append(c.nodes, Node("new", inNodePool)) {
+		fits, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
+		expect(t, "fits "+node.Name, fits, node.Name == "new")
+	}
+
+	claim := c.launch("new")
+	step("", "", 1)
+	c.join("new", inNodePool, NotReady, func(n *corev1.Node) { n.Spec.ProviderID = claim.ProviderID })
+	step("Hold:new", "", 1)
+	expect(t, "taints while it starts", c.softTaints(), "")
+	step("", "", 0)
+	c.node("new").Status = Node("").Status
+	step("Retaint:new", "Succeeded", 0)
+	expect(t, "taints in service", c.softTaints(), "new:last:empty")
+	expectAtRest(t, c.pass(t))
+
+	c.policy = general("minFree: {cpu: 4}")
+	step("Retaint:a Retaint:b Retaint:new", "", 0)
+}
+
+func TestAPlaceholderTakesTheSmallestTypeThatFits(t *testing.T) {
+	for settings, want := range map[string]string{
+		slotsOf("2", 1):  "m-8",
+		slotsOf("12", 1): "m-16",
+		"spareNodes: 1, nodeTemplate: {labels: {node.kubernetes.io/instance-type: m-16}}": "m-16",
+		"spareNodes: 1, nodeTemplate: {allocatable: {cpu: 4}}":                            "",
+	} {
+		c := pooled(refilling(settings), 8, 16).change("b", Size("cpu=16"), Type("m-16"))
+		c.pass(t)
+		expect(t, settings, spaced(c.placeholders(), func(p *corev1.Pod) string { return p.Spec.NodeSelector[corev1.LabelInstanceTypeStable] }), want)
+	}
+}
+
+func TestADriftedSpareIsReplacedFirst(t *testing.T) {
+	drifting := func(policy string) *cluster { return pooled(policy, 8, 0).change("b", spare).drifted("a b") }
+	c := drifting(refilling(third))
+	expect(t, "reasons", reasons(c.pass(t)), "Drifted AwaitingReplacement")
+	expect(t, "ordered for", c.placeholders()[0].Annotations[orders.OrderedForAnnotation], "drift")
+	c.wait(time.Second)
+	c.join("new", inNodePool, NotReady)
+	c.pass(t)
+	c.wait(5 * time.Minute)
+	expect(t, "while the new one starts", reasons(c.pass(t)), "Drifted AwaitingReplacement NeededForBuffer")
+	c.node("new").Status = Node("").Status
+	expect(t, "writes then", writes(c.pass(t)), "Release:b Retaint:new")
+
+	for name, c := range map[string]*cluster{
+		"no refill":    drifting(general(third)),
+		"at its limit": drifting(refilling(third)).declaring(func(p *autoscaler.Pool) { p.Limits, p.Used = List("cpu=16"), List("cpu=16") }),
+	} {
+		expect(t, name, reasons(c.pass(t)), "Drifted Drifted")
+		expectAtRest(t, c.pass(t))
+	}
+}
+
+func TestABufferThatKarpenterServesTooIsWarnedOf(t *testing.T) {
+	c := pooled("", 0).showing("cpu=1").buffering(1)
+	c.rest.Buffers[0].Status.Conditions = []metav1.Condition{{Type: "Provisioning", Reason: "FitsExistingCapacity"}}
+	p := c.pass(t)
+	expect(t, "warnings", warnings(p), "BufferServedTwice")
+	expect(t, "reason", p.Buffers[0].Reason, targets.RoomIsFree)
+}
