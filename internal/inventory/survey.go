@@ -20,6 +20,8 @@ type Cluster struct {
 	Groups []*Group
 	// Ungrouped nodes could be in a group but match none. Excluded ones are virtual or of the control plane.
 	Ungrouped, Excluded []*Node
+	// UngroupedAndIdle are those of the first that run no demand.
+	UngroupedAndIdle []*Node
 	// Pending pods could make an autoscaler add a node. PendingDemand are those that will be demand, oldest first.
 	Pending, PendingDemand []*Pod
 	// Placeholders are of every namespace and phase, in no order.
@@ -125,6 +127,11 @@ func Survey(in Input) *Cluster {
 	slices.SortStableFunc(cluster.Groups, func(a, b *Group) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortFunc(cluster.Ungrouped, byName)
 	slices.SortFunc(cluster.Excluded, byName)
+	for _, node := range cluster.Ungrouped {
+		if len(in.Pods.bins[node.Name].load(rules).Pods) == 0 {
+			cluster.UngroupedAndIdle = append(cluster.UngroupedAndIdle, node)
+		}
+	}
 	cluster.addUnsummed(in.Pods, rules)
 	return cluster
 }

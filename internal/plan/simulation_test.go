@@ -2,124 +2,93 @@ package plan_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/plan"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
+	"github.com/bufferkeeper/buffer-keeper/internal/replay/model"
 )
 
-const (
-	day     = 24 * time.Hour
-	forEver = 1000 * day
-)
-
-var simulatedTargets = []string{
-	"scaleDownBufferRatio: 0.25",
-	"scaleDownBufferRatio: 0.5, maxExtraNodes: 2",
-	"spareNodes: 2",
-	"minFree: {cpu: 20}, maxExtraNodes: 1",
-	slotsOf("3", 4),
-	slotsOf("8", 1),
-	"scaleDownBufferRatio: 0.1, maxExtraNodes: 2, " + slotsOf("6", 2),
+func gpuSlots(gpus, replicas int) string {
+	return fmt.Sprintf("slots: [{name: train, requests: {%s: %d}, replicas: %d}]", gpu, gpus, replicas)
 }
 
-// run is a world under watch.
-type run struct {
-	*world
-	t    *testing.T
-	last *plan.Plan
-	// loadChanged is when a job last started or ended.
-	loadChanged time.Time
-	arrivals    int
+// simulated are the targets of clusters with one pool, and with several.
+var simulated = [][]target{
+	{{generalGroup, "scaleDownBufferRatio: 0.25"}, {gpuGroup, "emptyNodes: 1"}},
+	{{generalGroup, "scaleDownBufferRatio: 0.5, maxExtraNodes: 2"}},
+	{{generalGroup, "spareNodes: 2"}, {zoneA, "spareNodes: 1"}},
+	{{generalGroup, "minFree: {cpu: 20}, maxExtraNodes: 1"}},
+	{{generalGroup, slotsOf("3", 4)}, {gpuGroup, "fillLast: true, " + gpuSlots(2, 3)}},
+	{{generalGroup, slotsOf("8", 1)}},
+	{{generalGroup, "scaleDownBufferRatio: 0.1, maxExtraNodes: 2, " + slotsOf("6", 2)}},
+	{{generalGroup, noDelays + slotsOf("3", 4)}, {gpuGroup, noDelays + gpuSlots(1, 2)}},
 }
 
-func forRuns(t *testing.T, targets []string, story func(*run)) {
-	for i, target := range targets {
+const noDelays = "fillLast: true, newPodScaleUpDelay: 0s, newGPUPodScaleUpDelay: 0s, "
+
+var podSizes = map[int][]string{
+	generalGroup: {"cpu=250m", "cpu=500m", "cpu=1", "cpu=1 memory=8Gi", "cpu=2", "cpu=3"},
+	gpuGroup:     {"cpu=1 " + gpu + "=1", "cpu=2 " + gpu + "=1", "cpu=4 " + gpu + "=2"},
+	zoneA:        {"cpu=2", "cpu=4 memory=32Gi", "cpu=12"},
+}
+
+func forWorlds(t *testing.T, clusters [][]target, story func(*world, []target)) {
+	for i, targets := range clusters {
 		for seed := range max(*seeds/100, 1) {
-			t.Run(fmt.Sprint(target, " seed ", seed), func(t *testing.T) {
-				story(&run{world: newWorld(t, 100*i+seed, target), t: t})
-			})
+			t.Run(fmt.Sprint(targets, " seed ", seed), func(t *testing.T) { story(newWorld(t, 100*i+seed, targets, nil), targets) })
 		}
 	}
 }
 
-// live runs the world for a while. Load is called every tick, and may be nil.
-func (r *run) live(d time.Duration, load func()) {
-	for range d / tick {
-		if r.end(func(j *job) bool { return !j.placeholder && j.ends.Before(r.in.Time) }) > 0 {
-			r.loadChanged = r.in.Time
-		}
-		if before := len(r.jobs); load != nil {
-			if load(); len(r.jobs) != before {
-				r.loadChanged = r.in.Time
-			}
-		}
-		r.turn()
-		killed := r.oneIn(20)
-		if r.last = r.pass(killed); killed {
-			r.in.State = stored(r.t, r.in.State)
-		} else {
-			r.checkPlaceholders()
-		}
-		r.checkArrivals()
-	}
-}
-
-func (r *run) checkPlaceholders() {
-	pending := 0
-	for _, j := range r.jobs {
-		if j.placeholder && j.on == nil {
-			pending++
-		}
-	}
-	if wanted := r.last.Groups[0].AddNodes; pending > wanted {
-		r.t.Fatalf("%v: %d placeholders are pending for %d nodes", r.in.Time, pending, wanted)
-	}
-}
-
-// checkArrivals wants every ordered node held, unless the load has changed since the order.
-func (r *run) checkArrivals() {
-	for _, n := range r.last.Nodes {
-		if m := r.machineOf(n); m.ordered {
-			if m.ordered = false; m.bought.Sub(r.loadChanged) <= 2*tick {
-				continue
-			}
-			if r.arrivals++; !n.Held {
-				r.t.Fatalf("%v: %s was ordered, but is %s among %s", r.in.Time, n.Name, n.Reason, reasons(r.last))
-			}
-		}
-	}
-}
-
-func (r *run) startSome(count int, lasts time.Duration) {
+func (w *world) startSome(group, count int, runs time.Duration) {
 	for range count {
-		r.start(pick(r.dice, 250, 500, 1000, 1000, 2000, 3000), lasts)
+		w.start(group, pick(w.dice, podSizes[group]...), runs)
 	}
+}
+
+// bursts come to each group about every four hours, for some days.
+func (w *world) bursts(targets []target, days time.Duration) {
+	for _, target := range targets {
+		w.startSome(target.group, 3+w.IntN(12), model.Never)
+	}
+	w.live(days*day, time.Minute, func() {
+		if w.oneIn(240 / len(targets)) {
+			w.startSome(pick(w.dice, targets...).group, 1+w.IntN(20), time.Duration(1+w.IntN(240))*time.Minute)
+		}
+	})
 }
 
 func TestDaysOfBurstsOnAFaultyCloudComeToRest(t *testing.T) {
-	arrivals := 0
-	forRuns(t, simulatedTargets, func(r *run) {
-		r.startSome(5+r.IntN(20), forEver)
-		r.faulty = true
-		r.live(3*day, func() {
-			if r.oneIn(180) {
-				r.startSome(1+r.IntN(25), time.Duration(1+r.IntN(240))*time.Minute)
+	forWorlds(t, simulated, func(w *world, targets []target) {
+		w.fault = func(d *model.Delivery) {
+			if w.oneIn(4) {
+				d.Ready = pick(w.dice, 12*time.Minute, 20*time.Minute, model.Never)
 			}
-		})
-		r.faulty = false
-		r.live(day/2, nil)
-
-		bought, size := r.bought, len(r.machines)
-		r.live(day/2, nil)
-		g := r.last.Groups[0]
-		expect(r.t, "nodes bought under a steady load", r.bought-bought, 0)
-		expect(r.t, "nodes", len(r.machines), size)
-		if g.Short && g.Result != verdict.AtCeiling && g.Result != verdict.Fragmented {
-			r.t.Errorf("ends as %s: %s", g.Result, g.Message)
 		}
-		arrivals += r.arrivals
+		w.bursts(targets, 3)
+		w.fault = nil
+		w.rest(day + day/2) // A group that has stopped tries again after a day.
+
+		size := len(w.last.Nodes)
+		expect(w.t, "nodes bought under a steady load", w.rest(day/2), 0)
+		expect(w.t, "nodes", len(w.last.Nodes), size)
+		w.expectTargetsMet(targets)
+	})
+}
+
+func TestHealthyBurstsSchedulesAndRotationNeverStopRefill(t *testing.T) {
+	const mornings = `schedules: [{start: "0 */6 * * *", duration: 40m, spareNodes: 3}, {start: "10 */3 * * *", duration: 2m, emptyNodes: 2}]`
+	arrivals := 0
+	forWorlds(t, slices.Concat(simulated, [][]target{
+		{{generalGroup, "spareNodes: 1, " + mornings}, {gpuGroup, mornings}},
+		{{generalGroup, "spareNodes: 2, maxHoldAge: 2h"}, {gpuGroup, "emptyNodes: 1, maxHoldAge: 45m"}},
+		{{generalGroup, noDelays + "releaseDelay: 20m, maxHoldAge: 5h, " + slotsOf("4", 3)}},
+	}), func(w *world, targets []target) {
+		w.bursts(targets, 3)
+		expect(w.t, "refill has stopped", w.stopped, false)
+		expect(w.t, "refill has backed off", w.backedOff, false)
+		arrivals += w.arrivals
 	})
 	if arrivals == 0 {
 		t.Error("no arrival was checked")
@@ -127,32 +96,48 @@ func TestDaysOfBurstsOnAFaultyCloudComeToRest(t *testing.T) {
 }
 
 func TestSteadyDemandWhosePodsTurnOverStopsBuying(t *testing.T) {
-	forRuns(t, simulatedTargets, func(r *run) {
-		size, lifetime := pick(r.dice, 250, 500, 1000), time.Duration(20+r.IntN(40))*tick
-		stream := func() { r.start(size, lifetime) }
-		r.live(day/2, stream)
-		bought := r.bought
-		r.live(day/2, stream)
-		expect(r.t, "nodes bought after half a day", r.bought-bought, 0)
+	const step = 4 * time.Minute
+	forWorlds(t, slices.Concat(simulated, [][]target{{{generalGroup, "emptyNodes: 1"}}}), func(w *world, targets []target) {
+		sizes, lifetime := map[int]string{}, time.Duration(10+w.IntN(30))*step
+		for _, target := range targets {
+			sizes[target.group] = pick(w.dice, podSizes[target.group][:3]...)
+		}
+		stream := func() {
+			for _, target := range targets {
+				w.start(target.group, sizes[target.group], lifetime)
+			}
+		}
+		w.live(day/2, step, stream)
+		expect(w.t, "nodes bought after half a day", w.live(day/2, step, stream), 0)
 	})
 }
 
+func TestAnEmptyNodeCostsNoPurchaseUnderSteadyLoad(t *testing.T) {
+	const step = 10 * time.Minute
+	for pods := 1; pods <= 13; pods++ {
+		w := newWorld(t, pods, []target{{gpuGroup, "emptyNodes: 1"}}, nil)
+		stream := func() { w.start(gpuGroup, podSizes[gpuGroup][0], time.Duration(pods)*step) }
+		w.live(day/4, step, stream)
+		expect(t, fmt.Sprint("nodes bought for ", pods, " pods"), w.live(day/2, step, stream), 0)
+		w.start(gpuGroup, gpu+"=4", time.Hour)
+		expect(t, "whole-node pods that wait", len(w.Waiting(gpuGroup)), 0)
+	}
+}
+
 func TestNodeSizedSlotsUnderAStreamOfSmallPods(t *testing.T) {
-	const slots = 2
-	forRuns(t, []string{slotsOf("8", slots)}, func(r *run) {
-		// A pod starts every tick, so the demand stays the same.
-		lifetime := 20 + r.IntN(80)
+	const slots, step = 2, 2 * time.Minute
+	forWorlds(t, [][]target{{{generalGroup, slotsOf("8", slots)}}}, func(w *world, _ []target) {
+		// A pod starts at every step, so the demand stays the same.
+		pods := 20 + w.IntN(80)
 		// Without slots a node stays if it is over half full, or if the demand needs it.
-		ceiling := (lifetime+1)*500/(nodeSize/2) + 1 + 2*slots
+		ceiling := (pods+1)/8 + 1 + 2*slots
 		stream := func() {
-			r.start(500, time.Duration(lifetime)*tick)
-			if len(r.machines) > ceiling {
-				r.t.Fatalf("%v: %d nodes, with a ceiling of %d", r.in.Time, len(r.machines), ceiling)
+			w.start(generalGroup, "cpu=500m", time.Duration(pods)*step)
+			if nodes := w.Totals(generalGroup).Nodes; nodes > ceiling {
+				w.t.Fatalf("%v: %d nodes, with a ceiling of %d", w.Now(), nodes, ceiling)
 			}
 		}
-		r.live(day, stream)
-		bought := r.bought
-		r.live(day, stream)
-		expect(r.t, "nodes bought on the second day", r.bought-bought, 0)
+		w.live(day, step, stream)
+		expect(w.t, "nodes bought on the second day", w.live(day, step, stream), 0)
 	})
 }

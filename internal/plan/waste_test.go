@@ -90,6 +90,9 @@ func TestWhatCountsAsWaste(t *testing.T) {
 		"it is removed though held":   {1, []func(*cluster){arrives(), goes}, 1},
 		"it is released, demand fell": {1, []func(*cluster){arrives(), func(c *cluster) { c.pods = nil; c.change("a", ScaleDownDisabled("true")) }}, 0},
 		"or the target did":           {1, []func(*cluster){arrives(), func(c *cluster) { c.policy = refilling("spareNodes: 0") }}, 0},
+		"it lacks the group's label":  {1, []func(*cluster){joins("new", NoPool), ages(15 * time.Minute)}, 1},
+		"another kind of node comes":  {1, []func(*cluster){joins("new", NoPool, Size("cpu=16")), ages(15 * time.Minute)}, 0},
+		"another group uses its node": {1, []func(*cluster){joins("new", Pool("other")), func(c *cluster) { c.with(Pod("new", "cpu=1")) }, ages(15 * time.Minute)}, 0},
 		"nothing comes":               {1, []func(*cluster){ages(15 * time.Minute)}, 0},
 		"it comes late, and breaks":   {1, []func(*cluster){ages(15 * time.Minute), joins("new", NotReady), ages(15 * time.Minute)}, 1},
 	} {

@@ -2,251 +2,185 @@ package plan_test
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
+	"github.com/bufferkeeper/buffer-keeper/internal/replay/model"
 )
 
 const (
-	tick     = time.Minute
-	nodeSize = 8000 // Millicores, the only resource of this world.
-
-	// Cluster Autoscaler's defaults.
-	unneededTime, unreadyTime, delayAfterAdd, provisionTime = 10 * time.Minute, 20 * time.Minute, 10 * time.Minute, 15 * time.Minute
+	day = 24 * time.Hour
+	gpu = "nvidia.com/gpu"
 )
 
-// world is one group with a scheduler, an autoscaler and a cloud, each reduced to what the decision feels of it.
+// The groups of every world, in the order of their names.
+const (
+	generalGroup = iota
+	gpuGroup
+	zoneA
+	zoneB
+)
+
+var worldGroups = []model.Group{
+	{Name: "general", Shape: shapeOf("general", "a", "cpu=8 memory=32Gi pods=110", "")},
+	{Name: "gpu", Shape: shapeOf("gpu", "a", "cpu=16 memory=64Gi pods=110 "+gpu+"=4", "cpu=500m pods=2")},
+	{Name: "large/a", Shape: shapeOf("large", "a", "cpu=32 memory=128Gi pods=110", "cpu=500m pods=2")},
+	{Name: "large/b", Shape: shapeOf("large", "b", "cpu=32 memory=128Gi pods=110", "cpu=500m pods=2")},
+}
+
+func amounts(text string) inventory.Resources { return inventory.NewResources(List(text)) }
+
+func shapeOf(pool, zone, allocatable, daemonSets string) inventory.Shape {
+	return inventory.Shape{Allocatable: amounts(allocatable), Overhead: amounts(daemonSets), Labels: map[string]string{PoolLabel: pool, corev1.LabelTopologyZone: zone}}
+}
+
+// target is the settings of one group's pool.
+type target struct {
+	group    int
+	settings string
+}
+
+func (t target) String() string { return worldGroups[t.group].Name + " " + t.settings }
+
+// world is the replay's model under watch. One pass in twenty is killed between storing its state and writing its placeholders.
 type world struct {
+	*model.Cluster
 	dice
-	in       plan.Input
-	machines []*machine
-	jobs     []*job
-	// faulty clouds deliver slow and broken nodes.
-	faulty     bool
-	bought     int
-	lastBought time.Time
+	t *testing.T
+	// fault, if set, spoils purchases.
+	fault func(*model.Delivery)
+	last  *plan.Plan
+	// stopped is true once a group has stopped ordering, and backedOff once it has put an order off.
+	stopped, backedOff bool
+	// loadChanges are when pods start or end or a schedule turns, and ordered when the nodes on their way were bought for placeholders alone.
+	loadChanges []time.Duration
+	ordered     map[string]time.Duration
+	arrivals    int
+	killed      bool
+	requests    map[string]*inventory.Resources
 }
 
-type machine struct {
-	node   *corev1.Node // Nil until it registers.
-	record *inventory.Node
-	used   int
-	// ordered is true if it was bought for a placeholder alone.
-	ordered                        bool
-	bought, readyAt, unneededSince time.Time
-	ready                          bool
-}
-
-type job struct {
-	pod    *corev1.Pod
-	record *inventory.Pod
-	size   int
-	on     *machine
-	ends   time.Time
-	// excluded are the nodes that a placeholder cannot run on.
-	placeholder bool
-	excluded    []string
-}
-
-func newWorld(t *testing.T, seed int, settings string) *world {
-	c := &cluster{policy: refilling("nodeSelector: {nodepool: general}, nodeTemplate: {allocatable: {cpu: 8, memory: 32Gi}}, " + settings)}
-	return &world{dice: newDice(seed), in: c.input(t)}
-}
-
-func (w *world) start(size int, lasts time.Duration) {
-	j := &job{pod: Pod("", fmt.Sprintf("cpu=%dm", size)), size: size, ends: w.in.Time.Add(lasts)}
-	w.recreate(j)
-	w.jobs = append(w.jobs, j)
-}
-
-func (w *world) recreate(j *job) {
-	j.pod.CreationTimestamp.Time = w.in.Time
-	j.bind(nil)
-}
-
-func (j *job) bind(m *machine) {
-	if j.on != nil {
-		j.on.used -= j.size
+// newWorld gives the pools these targets, and starts with pods that never end.
+func newWorld(t *testing.T, seed int, targets []target, running map[int][]string) *world {
+	w := &world{dice: newDice(seed), t: t, ordered: map[string]time.Duration{}, requests: map[string]*inventory.Resources{}}
+	entries := ""
+	for _, target := range targets {
+		shape := worldGroups[target.group].Shape
+		zones := map[bool]string{true: "perZone: true, zones: [a, b], "}[target.group >= zoneA]
+		entries += fmt.Sprintf("{name: %s, nodeSelector: {%s: %[1]s}, refill: true, nodeTemplate: {allocatable: %[3]s}, %s%s},",
+			shape.Labels[PoolLabel], PoolLabel, asJSON(t, shape.Allocatable), zones, target.settings)
 	}
-	if j.on, j.pod.Spec.NodeName = m, ""; m != nil {
-		m.used += j.size
-		j.pod.Spec.NodeName = m.node.Name
+	var pods []model.Pod
+	for group := range worldGroups {
+		for _, requests := range running[group] {
+			pods = append(pods, w.pod(group, requests, model.Never))
+		}
 	}
-	j.record = inventory.NewPod(j.pod)
+	w.Cluster = model.New(model.Config{
+		Start: Now, Timers: model.DefaultTimers(3 * time.Minute), Groups: worldGroups, Resources: []corev1.ResourceName{gpu},
+		Policy: Policy(t, "groups: ["+entries+"]"), Keeper: true, Cloud: w.deliver, Decided: w.watch,
+	}, pods)
+	return w
 }
 
-// end returns how many jobs it ended.
-func (w *world) end(over func(*job) bool) (ended int) {
-	w.jobs = slices.DeleteFunc(w.jobs, func(j *job) bool {
-		if !over(j) {
-			return false
+func (w *world) pod(group int, requests string, runs time.Duration) model.Pod {
+	if w.requests[requests] == nil {
+		w.requests[requests] = new(amounts(requests + " pods=1"))
+	}
+	return model.Pod{Group: group, Requests: w.requests[requests], Runs: runs, Evictable: true}
+}
+
+func (w *world) start(group int, requests string, runs time.Duration) {
+	w.Add(w.pod(group, requests, runs))
+	if w.loadChanges = append(w.loadChanges, w.Now()); runs != model.Never {
+		w.loadChanges = append(w.loadChanges, w.Now()+runs)
+	}
+}
+
+// live lets time pass, calls load at each step, and returns how many nodes were bought.
+func (w *world) live(length, step time.Duration, load func()) (bought int) {
+	before := w.bought()
+	for range length / step {
+		load()
+		w.RunUntil(w.Now() + step)
+	}
+	return w.bought() - before
+}
+
+func (w *world) rest(length time.Duration) (bought int) { return w.live(length, length, func() {}) }
+
+func (w *world) bought() (nodes int) {
+	for group := range worldGroups {
+		nodes += w.Totals(group).Bought
+	}
+	return nodes
+}
+
+func (w *world) group(index int) plan.Group { return groupOf(w.t, w.last, worldGroups[index].Name) }
+
+func (w *world) deliver(group int, d *model.Delivery) {
+	if w.fault != nil {
+		w.fault(d)
+	} else if bought := w.Now(); len(w.Waiting(group)) == 0 {
+		d.Change = func(n *corev1.Node) { w.ordered[n.Name] = bought }
+	}
+}
+
+func (w *world) watch(p *plan.Plan) (killed bool) {
+	if w.last != nil && !w.killed {
+		w.checkPlaceholders()
+	}
+	for _, g := range p.Groups {
+		if w.last != nil && g.Settings.Schedules != nil && !reflect.DeepEqual(g.Settings.Targets, groupOf(w.t, w.last, g.Name).Settings.Targets) {
+			w.loadChanges = append(w.loadChanges, w.Now())
 		}
-		if ended++; j.on != nil {
-			j.on.used -= j.size
-		}
-		return true
-	})
-	return ended
+		w.stopped, w.backedOff = w.stopped || g.Result == verdict.OrderingStopped, w.backedOff || g.Result == verdict.BackingOff
+	}
+	w.last = p
+	w.checkArrivals()
+	if w.killed = w.oneIn(20); w.killed {
+		p.Next = stored(w.t, p.Next)
+	}
+	return w.killed
 }
 
-// turn lets a tick pass for all but the keeper.
-func (w *world) turn() {
-	w.in.Time = w.in.Time.Add(tick)
-	w.boot()
-	w.scaleDown()
-	w.schedule()
-	w.scaleUp()
+func (w *world) checkPlaceholders() {
+	wanted := 0
+	for _, g := range w.last.Groups {
+		wanted += g.AddNodes
+	}
+	if pending := w.PendingPlaceholders(); pending > wanted {
+		w.t.Fatalf("%v: %d placeholders are pending for %d nodes", w.Now(), pending, wanted)
+	}
 }
 
-func (w *world) boot() {
-	for i, m := range w.machines {
-		if m.node == nil {
-			m.node = Node(fmt.Sprintf("node-%d-%d", m.bought.Unix(), i), NotReady)
-			m.node.CreationTimestamp.Time = w.in.Time
-		} else if !m.ready && !w.in.Time.Before(m.readyAt) {
-			m.ready, m.node.Status.Conditions[0].Status = true, corev1.ConditionTrue
-		} else {
+// checkArrivals wants every ordered node held once its order is complete, unless the load has changed since shortly before the order.
+func (w *world) checkArrivals() {
+	for _, n := range w.last.Nodes {
+		bought, ordered := w.ordered[n.Name]
+		delete(w.ordered, n.Name)
+		if !ordered || slices.ContainsFunc(w.loadChanges, func(at time.Duration) bool { return at > bought-10*time.Minute && at <= w.Now() }) {
 			continue
 		}
-		m.record = inventory.NewNode(m.node)
-	}
-}
-
-// schedule puts each pending pod on the emptiest node that it fits.
-func (w *world) schedule() {
-	for _, j := range w.jobs {
-		if j.on != nil {
-			continue
-		}
-		var best *machine
-		for _, m := range w.machines {
-			if m.ready && m.used+j.size <= nodeSize && (best == nil || m.used < best.used) && w.admits(m, j) {
-				best = m
-			}
-		}
-		if best != nil {
-			j.bind(best)
+		if w.arrivals++; !n.Held && len(n.Member.Pods) == 0 && groupOf(w.t, w.last, n.Group).AddNodes == 0 {
+			w.t.Fatalf("%v: %s was ordered, but is %s among %s", w.Now(), n.Name, n.Reason, reasons(w.last))
 		}
 	}
 }
 
-func (w *world) admits(m *machine, j *job) bool {
-	return !j.placeholder || !slices.Contains(j.excluded, m.node.Name) &&
-		!slices.ContainsFunc(w.jobs, func(other *job) bool { return other.placeholder && other.on == m })
-}
-
-// scaleUp buys for the pending pods that the nodes on their way have no room for.
-func (w *world) scaleUp() {
-	var coming []int
-	for _, m := range w.machines {
-		if !m.ready && w.in.Time.Sub(m.bought) < provisionTime {
-			coming = append(coming, 0)
+func (w *world) expectTargetsMet(targets []target) {
+	w.t.Helper()
+	for _, target := range targets {
+		if g := w.group(target.group); g.Short && g.Result != verdict.AtCeiling && g.Result != verdict.Fragmented {
+			w.t.Errorf("%s ends as %s: %s", g.Name, g.Result, g.Message)
 		}
 	}
-	onTheirWay, placeholders := len(coming), 0
-	for _, j := range w.jobs {
-		switch {
-		case j.on != nil:
-		case j.placeholder:
-			placeholders++
-		case !firstFit(coming, j.size):
-			coming = append(coming, j.size)
-		}
-	}
-	for i := onTheirWay; i < max(len(coming), placeholders); i++ {
-		startup := 3 * time.Minute
-		if w.faulty && w.oneIn(4) {
-			startup = pick(w.dice, 12*time.Minute, 20*time.Minute, 1000*time.Hour)
-		}
-		w.machines = append(w.machines, &machine{ordered: i >= len(coming), bought: w.in.Time, readyAt: w.in.Time.Add(startup)})
-		w.bought, w.lastBought = w.bought+1, w.in.Time
-	}
-}
-
-func firstFit(used []int, size int) bool {
-	i := slices.IndexFunc(used, func(u int) bool { return u+size <= nodeSize })
-	if i >= 0 {
-		used[i] += size
-	}
-	return i >= 0
-}
-
-// scaleDown removes at most one node that has been unneeded for long enough.
-func (w *world) scaleDown() {
-	var doomed *machine
-	for _, m := range w.machines {
-		patience := unreadyTime
-		if m.ready {
-			patience = unneededTime
-		}
-		if m.record.Hold() == autoscaler.HeldByUs || 2*m.used > nodeSize || !w.canDrain(m) {
-			m.unneededSince = time.Time{}
-		} else if m.unneededSince.IsZero() {
-			m.unneededSince = w.in.Time
-		} else if w.in.Time.Sub(m.unneededSince) >= patience && w.in.Time.Sub(w.lastBought) >= delayAfterAdd {
-			doomed = m
-		}
-	}
-	if doomed == nil {
-		return
-	}
-	w.machines = slices.DeleteFunc(w.machines, func(m *machine) bool { return m == doomed })
-	w.end(func(j *job) bool { return j.placeholder && j.on == doomed })
-	for _, j := range w.jobs {
-		if j.on == doomed {
-			w.recreate(j)
-		}
-	}
-}
-
-func (w *world) canDrain(drained *machine) bool {
-	var used []int
-	for _, m := range w.machines {
-		if m.ready && m != drained {
-			used = append(used, m.used)
-		}
-	}
-	return !slices.ContainsFunc(w.jobs, func(j *job) bool { return j.on == drained && !j.placeholder && !firstFit(used, j.size) })
-}
-
-// pass runs the keeper. One that is killed stores its state and writes no placeholder.
-func (w *world) pass(killed bool) *plan.Plan {
-	w.in.Nodes, w.in.Pods = nil, inventory.NewPods(Records(w.jobs, func(j *job) *inventory.Pod { return j.record }))
-	for _, m := range w.machines {
-		if m.node != nil {
-			w.in.Nodes = append(w.in.Nodes, m.record)
-		}
-	}
-	p := plan.Decide(w.in)
-	w.in.State = p.Next
-	for _, decided := range p.Nodes {
-		if m := w.machineOf(decided); decided.Action != "" {
-			annotate(m.node, decided)
-			m.record = inventory.NewNode(m.node)
-		}
-	}
-	if killed {
-		return p
-	}
-	w.end(func(j *job) bool { return slices.Contains(p.DeletePlaceholders, j.pod.Name) })
-	for _, pod := range p.CreatePlaceholders {
-		j := &job{pod: pod, placeholder: true}
-		if affinity := pod.Spec.Affinity.NodeAffinity; affinity != nil {
-			j.excluded = affinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchExpressions[0].Values
-		}
-		w.recreate(j)
-		w.jobs = append(w.jobs, j)
-	}
-	return p
-}
-
-func (w *world) machineOf(decided plan.Node) *machine {
-	return w.machines[slices.IndexFunc(w.machines, func(m *machine) bool { return m.node != nil && m.node.Name == decided.Name })]
 }

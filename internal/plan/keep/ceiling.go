@@ -56,7 +56,7 @@ func (c Ceiling) enforce(chosen *selection, past Past) {
 	}
 	if c.churning && chosen.Short.Exists() {
 		for _, i := range chosen.ranked {
-			if chosen.KeptCount < c.limit() && !chosen.Nodes[i].Expired {
+			if chosen.KeptCount < c.limit() && !chosen.Nodes[i].Expired && !chosen.IsTooSmall(chosen.Nodes[i]) {
 				chosen.Set(true, i)
 			}
 		}

@@ -54,7 +54,7 @@ func (p *pass) endIfOver(g Group, m *Memory, wanted int) (succeeded Order, failu
 	if !m.Order.isOpen() {
 		return succeeded, ""
 	}
-	outcome, strays := p.follow(g, &m.Order, wanted)
+	outcome, strays := p.follow(g, &m.Order, wanted, m.Waste)
 	switch outcome {
 	case "":
 		return succeeded, ""
@@ -64,6 +64,9 @@ func (p *pass) endIfOver(g Group, m *Memory, wanted int) (succeeded Order, failu
 	case TimedOut:
 		m.Overdue, failure = m.Order, outcome
 		m.Overdue.Placeholders, m.Overdue.Zones, m.Overdue.Types = nil, nil, nil
+		if m.Waste.Cause == WrongGroup && !m.Waste.hasStopped() {
+			m.Waste = Waste{} // This order has brought no stray node, so those before it were chance.
+		}
 	default:
 		failure = outcome
 	}

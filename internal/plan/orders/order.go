@@ -71,7 +71,7 @@ func (o *Order) isNew(n *inventory.Member) bool {
 }
 
 // follow returns how an open order ends, or nothing if it goes on. Strays counts its nodes that came up outside the group.
-func (p *pass) follow(g Group, order *Order, wanted int) (outcome Outcome, strays int) {
+func (p *pass) follow(g Group, order *Order, wanted int, waste Waste) (outcome Outcome, strays int) {
 	boundTo := map[string]bool{}
 	for _, name := range order.Placeholders {
 		if pod := p.pods[name]; pod != nil && pod.NodeName() != "" {
@@ -110,7 +110,14 @@ func (p *pass) follow(g Group, order *Order, wanted int) (outcome Outcome, stray
 	}
 	order.Arrived = starting
 	order.suspendTimeout(g.Has(inventory.Starting), p.Time)
-	if order.SuspendedSince.IsZero() && p.Time.Sub(order.Since) >= g.Settings.NodeStartupTimeout.Duration {
+	timedOut := order.SuspendedSince.IsZero() && p.Time.Sub(order.Since) >= g.Settings.NodeStartupTimeout.Duration
+	// Such nodes may be another pool's own, so they count only if ours has not come, or if they have stopped the group.
+	if timedOut || starting == 0 && waste.hasStopped() && waste.Cause == WrongGroup {
+		if strays = p.countMislabelled(g, order); strays > 0 {
+			return WrongGroup, strays
+		}
+	}
+	if timedOut {
 		return TimedOut, 0
 	}
 	return "", 0
@@ -119,26 +126,6 @@ func (p *pass) follow(g Group, order *Order, wanted int) (outcome Outcome, stray
 // awaitsMark is true for a spare that lacks our hold so far. Only its placeholder keeps it from being consolidated.
 func awaitsMark(g Group, node int) bool {
 	return g.OnSpares && g.Reasons[node].Holds() && g.Nodes[node].Hold != autoscaler.HeldByUs
-}
-
-// cameInOtherZone is true if a node that nobody wants has come up in another zone of the pool. The
-// placeholder cannot bind there, so the autoscaler would go on buying for it.
-func (p *pass) cameInOtherZone(g Group, order *Order) bool {
-	for _, sibling := range p.Groups {
-		if sibling.Name == g.Name || sibling.Pool != g.Pool || !p.Memory[sibling.Name].Order.Placed.IsZero() {
-			continue
-		}
-		for i, n := range sibling.Nodes {
-			if !order.isNew(n.Member) || len(n.Pods) > 0 || sibling.Kept[i] {
-				continue
-			}
-			// Once it is Ready the autoscaler buys the next, so judge it sooner if no pod can be waiting for it.
-			if n.State == inventory.Ready || n.State == inventory.Starting && sibling.Zone != "" && !sibling.MayBeFor(n) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // suspendTimeout stops or resumes the time-out. It is suspended while a node starts, which the autoscaler takes for the answer.

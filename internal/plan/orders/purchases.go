@@ -120,7 +120,9 @@ func (p *pass) judge(g Group, purchase *Purchase, now Level, reordering bool) ju
 		return judgement{over: true}
 	case !g.Kept[i] && len(n.Pods) == 0 && g.MayBeFor(n) && !g.IsShort():
 		// Pending pods are about to fill it.
-	case g.IsShort() && (reason == keep.OptedOut || reason == keep.Surplus && len(n.Pods) == 0):
+	case !g.Kept[i] && g.ToReplace > 0 && len(g.Need.Nodes) > 0:
+		// It takes the next one too to replace an expired node.
+	case g.IsShort() && (reason == keep.OptedOut || reason == keep.Surplus && len(n.Pods) == 0 || !g.Kept[i] && g.IsTooSmall(n)):
 		return judgement{true, NotKept} // It is of no use, whatever demand has done.
 	case g.IsShort() && g.Ceiling.Exists() && !g.Kept[i]:
 		return judgement{over: true} // Pods have cut up its room. If that repeats, Churn keeps such nodes.

@@ -34,3 +34,10 @@ func (g *Group) MayBeFor(n *Node) bool {
 func (g *Group) OffersSlot(n *Node) bool {
 	return slices.ContainsFunc(g.Slots, func(s Slot) bool { return fit.Covers(n.Usable, n.Demand, s.Pod.Requests, g.Fitting.Ignored) })
 }
+
+// IsTooSmall is true if only slots are missing, and none of their pods would fit a node even if it were empty.
+func (t *Tally) IsTooSmall(n *Node) bool {
+	fits := func(s Slot) bool { return t.fitsIfEmpty(n, s.Pod, fit.NewConstraints(s.Pod.Placement)) }
+	onlySlots := t.Short.Exists() && !t.Short.MissesFloor() && t.Short.MissingEmpty == 0 && t.Short.Unplaced == 0
+	return onlySlots && !slices.ContainsFunc(t.Slots, fits)
+}

@@ -1,0 +1,74 @@
+package orders
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/fit"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+)
+
+// cameInOtherZone is true if a node that nobody wants has come up in another zone of the pool. The
+// placeholder cannot bind there, so the autoscaler would go on buying for it.
+func (p *pass) cameInOtherZone(g Group, order *Order) bool {
+	for _, sibling := range p.Groups {
+		if sibling.Name == g.Name || sibling.Pool != g.Pool || !p.Memory[sibling.Name].Order.Placed.IsZero() {
+			continue
+		}
+		for i, n := range sibling.Nodes {
+			if !order.isNew(n.Member) || len(n.Pods) > 0 || sibling.Kept[i] {
+				continue
+			}
+			// Once it is Ready the autoscaler buys the next, so judge it sooner if no pod can be waiting for it.
+			if n.State == inventory.Ready || n.State == inventory.Starting && sibling.Zone != "" && !sibling.MayBeFor(n) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// countMislabelled counts the nodes outside the pool that look like the order's own: of the kind that it asked for,
+// younger than it, and wanted by nobody. A pool whose nodes lack the labels of its template brings such nodes.
+func (p *pass) countMislabelled(g Group, order *Order) (nodes int) {
+	count := func(n *inventory.Node) {
+		if n.Created.After(order.Placed) && isOfKind(n, g.NewNode) && !p.mayBeForPendingPod(n) {
+			nodes++
+		}
+	}
+	for _, n := range p.Cluster.UngroupedAndIdle {
+		count(n)
+	}
+	for _, other := range p.Groups {
+		if other.Pool == g.Pool || len(p.Memory[other.Name].Order.Placeholders) > 0 {
+			continue
+		}
+		for i, n := range other.Nodes {
+			if len(n.Pods) == 0 && !other.Kept[i] {
+				count(n.Node)
+			}
+		}
+	}
+	return nodes
+}
+
+// isOfKind goes by the instance type or, with none, by CPUs to within the tenth by which templates are rounded.
+func isOfKind(n *inventory.Node, shape *inventory.Shape) bool {
+	if shape == nil {
+		return false
+	}
+	if instanceType := shape.InstanceType(); instanceType != "" {
+		return n.InstanceType() == instanceType
+	}
+	own, expected := n.Allocatable.Get(corev1.ResourceCPU), shape.Allocatable.Get(corev1.ResourceCPU)
+	return max(own-expected, expected-own) <= expected/10
+}
+
+// mayBeForPendingPod leaves out the node's taints and devices, which may yet change.
+func (p *pass) mayBeForPendingPod(n *inventory.Node) bool {
+	constraints, shape := fit.ConstraintsCache{}, &inventory.Shape{Labels: n.Labels}
+	return slices.ContainsFunc(p.Cluster.Pending, func(pod *inventory.Pod) bool {
+		return pod.Requests.Get(corev1.ResourceCPU) <= n.Allocatable.Get(corev1.ResourceCPU) && constraints.Of(pod.Placement).Allow(n.Name, shape)
+	})
+}
