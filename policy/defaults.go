@@ -93,6 +93,7 @@ func (p *Policy) SettingsAt(group string, now time.Time) Settings {
 	for _, schedule := range settings.Schedules {
 		if schedule.activeAt(now) {
 			settings.Targets = schedule.over(settings.Targets)
+			settings.MaxExtraNodes = cmp.Or(schedule.MaxExtraNodes, settings.MaxExtraNodes)
 			break
 		}
 	}
@@ -120,6 +121,7 @@ func (s Settings) over(base Settings) Settings {
 		ReleaseDelay:          cmp.Or(s.ReleaseDelay, base.ReleaseDelay),
 		MaxHoldAge:            cmp.Or(s.MaxHoldAge, base.MaxHoldAge),
 		PricePerNodeHour:      cmp.Or(s.PricePerNodeHour, base.PricePerNodeHour),
+		Prices:                givenOr(s.Prices, base.Prices),
 		PerZone:               cmp.Or(s.PerZone, base.PerZone),
 		Zones:                 givenOr(s.Zones, base.Zones),
 		NodeStartupTimeout:    cmp.Or(s.NodeStartupTimeout, base.NodeStartupTimeout),

@@ -113,6 +113,12 @@ var mistakes = []struct{ text, field, mend string }{
 	{slot("replicas: 1, scalableRef: {kind: deployment, namespace: a, name: b}"), "defaults.slots[0].scalableRef.kind", "must be Deployment"},
 	{slot("replicas: 1, scalableRef: {apiGroup: apps/v1, kind: Deployment, namespace: a, name: b}"), "defaults.slots[0].scalableRef.apiGroup", "must be apps"},
 
+	{start("2027-02-30T08:00"), "defaults.schedules[0].start", "such as 2027-01-04T08:00"},
+	{schedule("start: '@daily', duration: 1h, maxExtraNodes: -1"), "defaults.schedules[0].maxExtraNodes", "from 0"},
+	{defaults("prices: [{nodeSelector: {a: b}}]"), "defaults.prices[0]", "give a nodeSelector and perNodeHour"},
+	{defaults("prices: [{nodeSelector: {a: b}, perNodeHour: -1}]"), "defaults.prices[0].perNodeHour", "from 0"},
+	{"bufferLimits: {gpu: 1}", "bufferLimits.gpu", "nvidia.com/gpu"},
+	{"groups: [{name: a, matchExpressions: [{key: a, operator: in, values: [b]}]}]", "groups[0].matchExpressions[0].operator", "In NotIn"},
 	{start("08:00"), "defaults.schedules[0].start", "five cron fields"},
 	{start("0 0 8 * * 1"), "defaults.schedules[0].start", "five cron fields"},
 	{start("0 8 * * 7"), "defaults.schedules[0].start", "Sunday is 0"},

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +10,8 @@ import (
 	"unicode"
 
 	"github.com/robfig/cron/v3"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/wallclock"
 )
 
 const (
@@ -16,6 +19,11 @@ const (
 	maxClockChange = 3 * time.Hour
 	everyHour      = 1<<24 - 1
 )
+
+// No cron line starts with a year.
+var startsWithYear = regexp.MustCompile(`^\s*\d{4}-`)
+
+func (s Schedule) isOneOff() bool { return startsWithYear.MatchString(s.Start) }
 
 func (s Schedule) starts() (*cron.SpecSchedule, error) {
 	if strings.Contains(s.Start, "TZ=") {
@@ -54,22 +62,30 @@ func (s Schedule) activeAt(now time.Time) bool {
 // startAfter returns the first start after a time, or zero. It runs cron on the wall clock, because the library
 // would skip a start that falls into the hour lost in spring, and repeat one in the hour gained in autumn.
 func (s Schedule) startAfter(t time.Time) (next time.Time) {
-	starts, err := s.starts()
-	zone, zoneErr := s.zone()
-	if err != nil || zoneErr != nil {
-		return next // Validation refuses these.
+	zone, err := s.zone()
+	if err != nil {
+		return next // Validation refuses a bad zone or start.
 	}
 	consider := func(start time.Time) {
 		if start.After(t) && (next.IsZero() || start.Before(next)) {
 			next = start
 		}
 	}
+	if s.isOneOff() {
+		once, _ := wallclock.Parse(s.Start, zone)
+		consider(once)
+		return next
+	}
+	starts, err := s.starts()
+	if err != nil {
+		return next
+	}
 	hourly := starts.Hour&everyHour == everyHour // Such a start is meant for the gained hour too.
-	for wall := starts.Next(wallClock(t, zone).Add(-maxClockChange)); !wall.IsZero(); wall = starts.Next(wall) {
-		if !next.IsZero() && wall.After(wallClock(next, zone).Add(maxClockChange)) {
+	for wall := starts.Next(wallclock.Shows(t, zone).Add(-maxClockChange)); !wall.IsZero(); wall = starts.Next(wall) {
+		if !next.IsZero() && wall.After(wallclock.Shows(next, zone).Add(maxClockChange)) {
 			break
 		}
-		first, again := instants(wall, zone)
+		first, again := wallclock.Instants(wall, zone)
 		if consider(first); hourly {
 			consider(again)
 		}
@@ -91,28 +107,4 @@ func (p *Policy) NextScheduleChange(now time.Time) (next time.Time) {
 		}
 	}
 	return next
-}
-
-// wallClock returns what a clock in zone shows at t, as a time in UTC.
-func wallClock(t time.Time, zone *time.Location) time.Time {
-	return t.UTC().Add(offset(t, zone))
-}
-
-// instants returns when the clock first and last shows wall, or would have without the change that skips it.
-func instants(wall time.Time, zone *time.Location) (first, last time.Time) {
-	before := wall.Add(-offset(wall.Add(-24*time.Hour), zone))
-	after := wall.Add(-offset(wall.Add(24*time.Hour), zone))
-	switch {
-	case !wallClock(after, zone).Equal(wall):
-		return before, before
-	case !wallClock(before, zone).Equal(wall):
-		return after, after
-	default:
-		return before, after
-	}
-}
-
-func offset(t time.Time, zone *time.Location) time.Duration {
-	_, seconds := t.In(zone).Zone()
-	return time.Duration(seconds) * time.Second
 }

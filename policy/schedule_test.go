@@ -42,6 +42,11 @@ func TestScheduleWindows(t *testing.T) {
 		{"hourly in autumn", "30 * * * *", "5m", berlin, "2026-10-25T00:00:00Z", 3, "00:30 00:35 01:30 01:35 02:30 02:35"},
 		{"all Sunday in autumn", "* * * * 0", "1m", berlin, "2026-10-24T12:00:00Z", 48, "22:00 23:00"},
 		{"a lost midnight", "@daily", "1h", "America/Santiago", "2026-09-05T12:00:00Z", 24, "04:00 05:00"},
+		{"once", "2026-01-05T08:00", "2h", berlin, "2026-01-05T00:00:00Z", 72, "07:00 09:00"},
+		{"once, with a space and seconds", "2026-01-05 08:00:00", "2h", "", "2026-01-05T00:00:00Z", 72, "08:00 10:00"},
+		{"once, with an offset", "2026-01-05T08:00-02:00", "2h", berlin, "2026-01-05T00:00:00Z", 72, "10:00 12:00"},
+		{"once, all day", "2026-01-06", "24h", berlin, "2026-01-05T00:00:00Z", 72, "23:00 23:00"},
+		{"once, in the lost hour", "2026-03-29T02:30", "20m", berlin, "2026-03-28T12:00:00Z", 24, "01:30 01:50"},
 		{"a change of half an hour", "15 2 * * *", "1h", "Australia/Lord_Howe", "2026-10-03T00:00:00Z", 24, "15:45 16:45"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

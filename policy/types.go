@@ -30,6 +30,8 @@ type Policy struct {
 	LeavingTaints []string `json:"leavingTaints,omitzero"`
 	// The pods with which refill asks for nodes.
 	Placeholder Placeholder `json:"placeholder,omitzero"`
+	// The most that the CapacityBuffers of one namespace may ask for together, by resource.
+	BufferLimits corev1.ResourceList `json:"bufferLimits,omitzero"`
 	// Settings for every group that does not give its own.
 	Defaults Settings `json:"defaults,omitzero"`
 	// Settings for single groups.
@@ -66,10 +68,12 @@ type Placeholder struct {
 
 // Group names a node group and overrides the defaults for it.
 type Group struct {
-	// The value that groupBy finds, or any name if nodeSelector is given.
+	// The value that groupBy finds, or any name if nodeSelector or matchExpressions is given.
 	Name string `json:"name"`
 	// Picks the nodes by label. The first match wins, also over groupBy.
 	NodeSelector map[string]string `json:"nodeSelector,omitzero"`
+	// Picks the nodes as nodeSelector does, by sets of labels. Where both are given, a node must match both.
+	MatchExpressions []metav1.LabelSelectorRequirement `json:"matchExpressions,omitzero"`
 	Settings
 }
 
@@ -104,6 +108,8 @@ type Settings struct {
 	MaxHoldAge *metav1.Duration `json:"maxHoldAge,omitzero"`
 	// What one node costs per hour, in any currency.
 	PricePerNodeHour *float64 `json:"pricePerNodeHour,omitzero"`
+	// Prices by label. The first match wins, and pricePerNodeHour is for the other nodes.
+	Prices []Price `json:"prices,omitzero"`
 	// Makes a group of each zone, named GROUP/ZONE. Amounts are then per zone. Default: false.
 	PerZone *bool `json:"perZone,omitzero"`
 	// Zones that count even with no node.
@@ -124,6 +130,14 @@ type Settings struct {
 	NodeTemplate *NodeTemplate `json:"nodeTemplate,omitzero"`
 	// The first schedule that is active overrides the targets that it names.
 	Schedules []Schedule `json:"schedules,omitzero"`
+}
+
+// Price is what some nodes cost.
+type Price struct {
+	// Labels that a node must have to cost this.
+	NodeSelector map[string]string `json:"nodeSelector"`
+	// What one such node costs per hour, in any currency.
+	PerNodeHour *float64 `json:"perNodeHour"`
 }
 
 // NodeTemplate describes a node that does not exist yet.
@@ -174,13 +188,15 @@ type ScalableRef struct {
 	Name string `json:"name"`
 }
 
-// Schedule is a recurring window with targets of its own.
+// Schedule is a window with targets of its own.
 type Schedule struct {
-	// When the window opens, in five cron fields.
+	// When the window opens: five cron fields, or for a single time a date such as 2027-01-04T08:00.
 	Start string `json:"start"`
 	// How long it stays open.
 	Duration metav1.Duration `json:"duration"`
 	// The IANA time zone of start. Default: UTC.
 	TimeZone string `json:"timeZone,omitzero"`
+	// The most nodes that the buffer may cost while the window is open.
+	MaxExtraNodes *int32 `json:"maxExtraNodes,omitzero"`
 	Targets
 }

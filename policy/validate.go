@@ -54,6 +54,7 @@ func (p *Policy) validate() error {
 		c.syntax(field.NewPath("placeholder", "priorityClassName"), class, validation.IsDNS1123Subdomain)
 	}
 
+	c.resources(field.NewPath("bufferLimits"), p.BufferLimits)
 	c.settings(field.NewPath("defaults"), p.Defaults)
 	anyPerZone := *p.Defaults.PerZone
 	seen := map[string]*field.Path{}
@@ -61,6 +62,7 @@ func (p *Policy) validate() error {
 		path := field.NewPath("groups").Index(i)
 		c.name(path, group.Name, seen)
 		c.labels(path.Child("nodeSelector"), group.NodeSelector)
+		c.expressions(path.Child("matchExpressions"), group.MatchExpressions)
 		c.settings(path, group.Settings)
 		perZone := *group.over(p.Defaults).PerZone
 		c.zonesApply(path, group.Zones, perZone)
@@ -75,8 +77,12 @@ func (c *checker) ignorePods(path *field.Path, selector metav1.LabelSelector) {
 		c.refuse(path, "an empty selector would ignore every pod: give matchLabels, or remove it")
 	}
 	c.labels(path.Child("matchLabels"), selector.MatchLabels)
-	for i, requirement := range selector.MatchExpressions {
-		path := path.Child("matchExpressions").Index(i)
+	c.expressions(path.Child("matchExpressions"), selector.MatchExpressions)
+}
+
+func (c *checker) expressions(path *field.Path, requirements []metav1.LabelSelectorRequirement) {
+	for i, requirement := range requirements {
+		path := path.Index(i)
 		if !slices.Contains(selectorOperators, requirement.Operator) {
 			c.refuse(path.Child("operator"), fmt.Sprintf("must be one of %s", selectorOperators))
 			continue
@@ -126,8 +132,14 @@ func (c *checker) settings(path *field.Path, s Settings) {
 	}
 	c.count(path.Child("maxExtraNodes"), s.MaxExtraNodes, 0, math.MaxInt32)
 	c.count(path.Child("maxRefillStep"), s.MaxRefillStep, 1, maxRefillStep)
-	if price := s.PricePerNodeHour; price != nil && (*price < 0 || *price > 1e12 || math.IsNaN(*price)) {
-		c.refuse(path.Child("pricePerNodeHour"), "must be from 0 to 1e12")
+	c.price(path.Child("pricePerNodeHour"), s.PricePerNodeHour)
+	for i, price := range s.Prices {
+		path := path.Child("prices").Index(i)
+		if price.NodeSelector == nil || price.PerNodeHour == nil {
+			c.refuse(path, "give a nodeSelector and perNodeHour")
+		}
+		c.labels(path.Child("nodeSelector"), price.NodeSelector)
+		c.price(path.Child("perNodeHour"), price.PerNodeHour)
 	}
 	for i, zone := range s.Zones {
 		c.syntax(path.Child("zones").Index(i), zone, validation.IsValidLabelValue)
@@ -147,6 +159,12 @@ func (c *checker) settings(path *field.Path, s Settings) {
 	}
 	for i, schedule := range s.Schedules {
 		c.schedule(path.Child("schedules").Index(i), schedule)
+	}
+}
+
+func (c *checker) price(path *field.Path, price *float64) {
+	if price != nil && (*price < 0 || *price > 1e12 || math.IsNaN(*price)) {
+		c.refuse(path, "must be from 0 to 1e12")
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/wallclock"
 )
 
 // Amounts beyond these come from a wrong or missing unit.
@@ -96,16 +98,21 @@ func (c *checker) objectName(path *field.Path, namespace, name string) {
 }
 
 func (c *checker) schedule(path *field.Path, s Schedule) {
-	if _, err := s.starts(); err != nil {
-		c.refuse(path.Child("start"), fmt.Sprintf(`%.200v: write five cron fields, such as "0 8 * * 1-5" (Sunday is 0)`, err))
+	if s.isOneOff() {
+		if _, err := wallclock.Parse(s.Start, time.UTC); err != nil {
+			c.refuse(path.Child("start"), fmt.Sprintf("%.80q is no time: %v", s.Start, err))
+		}
+	} else if _, err := s.starts(); err != nil {
+		c.refuse(path.Child("start"), fmt.Sprintf(`%.200v: write five cron fields, such as "0 8 * * 1-5" (Sunday is 0), or a date such as 2027-01-04T08:00`, err))
 	}
 	c.duration(path.Child("duration"), &s.Duration, time.Second)
 	if _, err := s.zone(); err != nil {
 		c.refuse(path.Child("timeZone"), fmt.Sprintf("%.80q is not a time zone: write one such as Europe/Berlin", s.TimeZone))
 	}
-	if s.ScaleDownBufferRatio == nil && s.MinFree == nil && s.SpareNodes == nil && s.EmptyNodes == nil && s.Slots == nil {
-		c.refuse(path, "names no target: give scaleDownBufferRatio, minFree, spareNodes, emptyNodes or slots")
+	if s.ScaleDownBufferRatio == nil && s.MinFree == nil && s.SpareNodes == nil && s.EmptyNodes == nil && s.Slots == nil && s.MaxExtraNodes == nil {
+		c.refuse(path, "names no target: give scaleDownBufferRatio, minFree, spareNodes, emptyNodes, slots or maxExtraNodes")
 	}
+	c.count(path.Child("maxExtraNodes"), s.MaxExtraNodes, 0, math.MaxInt32)
 	c.targets(path, s.Targets)
 }
 

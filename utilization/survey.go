@@ -102,6 +102,9 @@ func Survey(nodes []*Node, pods []*Pod, p *policy.Policy, remembered map[string]
 	}
 	for _, g := range surveyed.Groups {
 		group := &Group{Name: g.Name, Pool: g.Pool, Zone: g.Zone, Settings: g.Settings, NewNode: newShape(g.NewNode), Seen: newShape(g.Seen), Selector: g.Selector}
+		if len(g.Expressions) > 0 {
+			group.Selector = nil // Labels alone would pick too many nodes.
+		}
 		for _, m := range g.Members {
 			_, settled := m.SettledDemand()
 			group.Members = append(group.Members, &Member{

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/bufferkeeper/buffer-keeper/policy"
@@ -29,10 +30,29 @@ func (s *survey) isTaintedControlPlane(node *Node) bool {
 	}) || node.controlPlane && len(s.lastingTaints(node)) > 0
 }
 
+// addEntry makes the pool of an entry of the policy, so that it is there even with no node.
+func (s *survey) addEntry(entry policy.Group) {
+	pool := s.pool(entry.Name)
+	if entry.NodeSelector != nil || len(entry.MatchExpressions) > 0 {
+		pool.selector, pool.expressions = overlay(entry.NodeSelector), entry.MatchExpressions
+		pool.picks, s.picking = Picker(pool.selector, pool.expressions), append(s.picking, pool)
+	}
+}
+
+// Picker returns the selector for labels and expressions. Expressions that validation would refuse pick nothing.
+func Picker(exact map[string]string, expressions []metav1.LabelSelectorRequirement) labels.Selector {
+	bySets, err := metav1.LabelSelectorAsSelector(&metav1.LabelSelector{MatchExpressions: expressions})
+	if err != nil {
+		return labels.Nothing()
+	}
+	requirements, _ := labels.SelectorFromValidatedSet(exact).Requirements()
+	return bySets.Add(requirements...)
+}
+
 func (s *survey) poolOf(node *Node) *pool {
-	for _, entry := range s.Policy.Groups {
-		if entry.NodeSelector != nil && labels.ValidatedSetSelector(entry.NodeSelector).Matches(labels.Set(node.Labels)) {
-			return s.pool(entry.Name)
+	for _, pool := range s.picking {
+		if pool.picks.Matches(labels.Set(node.Labels)) {
+			return pool
 		}
 	}
 	for _, key := range s.Policy.GroupBy {
@@ -43,10 +63,10 @@ func (s *survey) poolOf(node *Node) *pool {
 		if name == "" {
 			continue
 		}
-		if slices.ContainsFunc(s.Policy.Groups, func(g policy.Group) bool { return g.Name == name && g.NodeSelector != nil }) {
+		pool := s.pool(name)
+		if pool.picks != nil {
 			return nil // The name is taken by a selector that turned this node down.
 		}
-		pool := s.pool(name)
 		// Where nodes differ in their key, the first by name decides.
 		if key.Label != "" && (pool.selector == nil || node.Name < pool.selectorFrom) {
 			pool.selector, pool.selectorFrom = map[string]string{key.Label: name}, node.Name
@@ -80,7 +100,7 @@ func (s *survey) groupsOf(pool *pool) []*Group {
 		if zone != "" {
 			group.Name += "/" + zone
 		}
-		group.Selector = s.selectorOf(pool, group)
+		group.Selector, group.Expressions = s.selectorOf(pool, group), pool.expressions
 		group.NewNode = s.newNode(pool, group)
 		group.Sizes = pool.sizes(group)
 		groups = append(groups, group)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // model returns the shape of the ready node that the next is taken to be like: the largest, or where we
@@ -86,6 +87,11 @@ func (p *pool) laidOver(model *Shape, group *Group) *Shape {
 	}
 	// Pod templates often select Linux, and node templates seldom say it.
 	shape.Labels = overlay(map[string]string{corev1.LabelOSStable: "linux"}, shape.Labels, template.Labels, group.Selector)
+	for _, expression := range p.expressions {
+		if expression.Operator == metav1.LabelSelectorOpIn && len(expression.Values) > 0 && !slices.Contains(expression.Values, shape.Labels[expression.Key]) {
+			shape.Labels[expression.Key] = expression.Values[0]
+		}
+	}
 	if template.Taints != nil {
 		shape.Taints = template.Taints
 	}

@@ -8,9 +8,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/boost"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -43,6 +46,8 @@ type Group struct {
 	Seen *Shape
 	// Selector picks the group's nodes by label. It is nil if no label does.
 	Selector map[string]string
+	// Expressions narrow Selector further.
+	Expressions []metav1.LabelSelectorRequirement
 	// Autoscaler would add the group's next node.
 	Autoscaler autoscaler.Autoscaler
 	// Declared are the autoscaler's own objects for the group's pools, if it has any.
@@ -54,6 +59,7 @@ type Group struct {
 type Input struct {
 	Now     time.Time
 	Policy  *policy.Policy
+	Boosts  boost.ByGroup
 	Nodes   []*Node
 	Pods    Pods
 	Budgets []*Budget
@@ -73,14 +79,19 @@ type survey struct {
 	// passing are the taints that come and go.
 	passing autoscaler.Taints
 	pools   map[string]*pool
+	// picking are the pools that pick their nodes by label, in the policy's order.
+	picking []*pool
 	claims  map[*Node]*autoscaler.Claim
 }
 
 // pool is a group before it is split by zone.
 type pool struct {
-	name     string
-	settings policy.Settings
-	selector map[string]string
+	name        string
+	settings    policy.Settings
+	selector    map[string]string
+	expressions []metav1.LabelSelectorRequirement
+	// picks is nil unless the policy gives the selector.
+	picks labels.Selector
 	// selectorFrom names the node whose label the selector is, unless the policy gives it.
 	selectorFrom string
 	members      []*Member
@@ -102,7 +113,7 @@ func Survey(in Input) *Cluster {
 		pools:   map[string]*pool{},
 	}
 	for _, entry := range p.Groups {
-		s.pool(entry.Name).selector = entry.NodeSelector
+		s.addEntry(entry)
 	}
 
 	cluster, rules := &Cluster{}, newDemandRules(p, in.Budgets, in.Now)
@@ -168,7 +179,7 @@ func (s *survey) pool(name string) *pool {
 	if found := s.pools[name]; found != nil {
 		return found
 	}
-	p := &pool{name: name, settings: s.Policy.SettingsAt(name, s.Now), remembered: s.Remembered[name]}
+	p := &pool{name: name, settings: s.Boosts[name].Over(s.Policy.SettingsAt(name, s.Now), s.Now), remembered: s.Remembered[name]}
 	if s.SlotPods != nil {
 		p.slotPods = s.SlotPods(name, p.settings)
 	}

@@ -42,7 +42,7 @@ func TestExtraNodesAreCountedByInstanceType(t *testing.T) {
 	c := loaded(general("minFree: {cpu: 16}, pricePerNodeHour: 0.4"), 8, 0, 0, 0).change("a b", Type("m5")).change("c d", Type("m6"))
 	g := c.pass(t).Groups[0]
 	expect(t, "extra nodes", fmt.Sprint(g.ExtraNodes), "map[m5:1 m6:1]")
-	expect(t, "price", *g.PricePerNodeHour, 0.4)
+	expect(t, "price", *g.NewNodePrice, 0.4)
 }
 
 func TestAmountsShareNoNumbers(t *testing.T) {

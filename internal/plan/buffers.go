@@ -28,6 +28,7 @@ func (d *decided) buffers(groups []Group) []targets.Assignment {
 		case count.Available < count.Wanted:
 			b.Reason = targets.BufferReason(g.Result)
 			b.Message = fmt.Sprintf("group %s has room for %d of %s: %s", g.Name, count.Available, wanted, d.verdict(at, true).Message)
+		case b.Reason == targets.OverLimit:
 		case count.Ready < count.Wanted:
 			b.Reason = targets.BufferReason(verdict.WaitingForNodes)
 			b.Message = fmt.Sprintf("group %s has room for %d of %s now, and for the rest once nodes have started", g.Name, count.Ready, wanted)

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -68,4 +69,21 @@ func TestABufferKeepsItsLastShape(t *testing.T) {
 	expectAtRest(t, p)
 	expect(t, "reason", p.Buffers[0].Reason, targets.RoomIsFree)
 	expectIn(t, p.Buffers[0].Stale, "timeout")
+}
+
+func TestBufferLimitsAreSharedWithinANamespace(t *testing.T) {
+	for limits, want := range map[string]string{
+		"":                  "3 RoomIsFree 3 RoomIsFree",
+		"cpu: 12":           "3 RoomIsFree 3 RoomIsFree",
+		"cpu: 9":            "3 RoomIsFree 1 OverLimit",
+		"cpu: 9, pods: 2":   "2 OverLimit 0 OverLimit",
+		"cpu: 0":            "0 OverLimit 0 OverLimit",
+		"nvidia.com/gpu: 0": "3 RoomIsFree 3 RoomIsFree",
+	} {
+		c := loaded("bufferLimits: {"+limits+"}", 0, 0).buffering(3).buffering(3).showing("cpu=2")
+		c.rest.Buffers[1].Name = "third"
+		p := c.pass(t)
+		expect(t, limits, spaced(p.Buffers, func(b targets.Assignment) string { return fmt.Sprint(b.Wanted, " ", b.Reason) }), want)
+		expect(t, limits+": held", int64(len(p.Groups[0].Hold)), (p.Buffers[0].Wanted+p.Buffers[1].Wanted+3)/4)
+	}
 }

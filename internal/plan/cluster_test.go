@@ -85,7 +85,7 @@ func annotate(node *corev1.Node, decided plan.Node) {
 // stored returns the state as the next process reads it.
 func stored(t testing.TB, state plan.State) plan.State {
 	t.Helper()
-	read := plan.State{Paused: state.Paused, Resumed: state.Resumed}
+	read := plan.State{Paused: state.Paused, Resumed: state.Resumed, Boosts: state.Boosts}
 	if err := json.Unmarshal([]byte(asJSON(t, state)), &read); err != nil {
 		t.Fatal(err)
 	}

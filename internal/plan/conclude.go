@@ -78,6 +78,9 @@ func (d *decided) group(i int, nodes []Node) Group {
 			out.Hold = append(out.Hold, n.Name)
 		}
 	}
+	if boost := d.State.Boosts[g.Pool]; d.Time.Before(boost.Until) {
+		out.Boost = new(boost)
+	}
 	if d.Forecast {
 		out.MissingNodes = refill.Forecast(g.Choice)
 	}

@@ -17,12 +17,12 @@ func Decide(in Input) *Plan {
 	in.Time = in.Time.UTC().Round(0)
 	workloads := targets.NewWorkloads(in.Policy, in.Buffers, in.Workloads, in.State.Workloads)
 	cluster := inventory.Survey(inventory.Input{
-		Now: in.Time, Policy: in.Policy, Nodes: in.Nodes, Pods: in.Pods, Budgets: in.Budgets, Declared: in.Declared,
+		Now: in.Time, Policy: in.Policy, Boosts: in.State.Boosts, Nodes: in.Nodes, Pods: in.Pods, Budgets: in.Budgets, Declared: in.Declared,
 		Remembered: in.State.NodeShapes, Recalled: in.State.recalled(), SlotPods: workloads.SlotPods(in.Buffers, in.State.BufferGroups),
 	})
 
 	wanted := targets.Resolve(targets.Input{
-		Cluster: cluster, Workloads: workloads, Buffers: in.Buffers, BufferGroups: in.State.BufferGroups,
+		Cluster: cluster, Workloads: workloads, Buffers: in.Buffers, BufferGroups: in.State.BufferGroups, BufferLimits: in.Policy.BufferLimits,
 		Storage: in.Storage, Topology: fit.NewTopology(in.Nodes, in.Pods),
 	})
 

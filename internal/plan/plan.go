@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/boost"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
@@ -40,6 +41,8 @@ type Group struct {
 	Name string
 	// Settings are those in force.
 	Settings *policy.Settings
+	// Boost is nil unless one is active or to come.
+	Boost *boost.Boost
 	verdict.Verdict
 	// Short is true if a target is not met.
 	Short bool

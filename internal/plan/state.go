@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/boost"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
@@ -21,6 +22,8 @@ type State struct {
 	Paused bool `json:"-"`
 	// Resumed is stored with it, and changes with each resume.
 	Resumed string `json:"-"`
+	// Boosts are stored apart too, as the user writes them and the keeper only reads.
+	Boosts boost.ByGroup `json:"-"`
 
 	Groups map[string]GroupState `json:"groups,omitempty"`
 	// NodeShapes are the last seen of the groups that the policy names.
@@ -81,6 +84,7 @@ func (d *decided) nextState(kept []keep.Memory) State {
 	next := State{
 		Paused:       d.State.Paused,
 		Resumed:      d.State.Resumed,
+		Boosts:       d.State.Boosts,
 		Groups:       map[string]GroupState{},
 		NodeShapes:   map[string]*inventory.Shape{},
 		Workloads:    d.workloads.Known,

@@ -91,7 +91,7 @@ func (d *decided) namedAfterMachineSet(g *targets.Group) string {
 	deployment := func(set string) string { return set[:max(strings.LastIndex(set, "-"), 0)] }
 	for _, entry := range d.Policy.Groups {
 		sameDeployment := deployment(g.Pool) != "" && (deployment(entry.Name) == deployment(g.Pool) || entry.Name == deployment(g.Pool))
-		if entry.NodeSelector == nil && (entry.Name == g.Pool || sameDeployment) {
+		if entry.NodeSelector == nil && len(entry.MatchExpressions) == 0 && (entry.Name == g.Pool || sameDeployment) {
 			return entry.Name
 		}
 	}

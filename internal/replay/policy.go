@@ -21,6 +21,7 @@ func (p *Pool) narrow(given *policy.Policy) (*policy.Policy, error) {
 		entry = given.Groups[i]
 	}
 	entry.NodeSelector = map[string]string{poolLabel: p.Groups[0].Shape.Labels[poolLabel]}
+	entry.MatchExpressions = nil
 	entry.PerZone, entry.Zones = new(len(p.zones) > 0), p.zones
 	entry.NodeTemplate = &policy.NodeTemplate{Allocatable: p.Groups[0].Shape.Allocatable.List()}
 

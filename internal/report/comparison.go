@@ -26,7 +26,7 @@ func (c *Comparison) Add(ratio policy.Ratio, p *plan.Plan, warnings []warning.Wa
 	doc := Summarize(p, warnings)
 	for i, g := range p.Groups {
 		if !g.Short || g.MissingNodes > 0 {
-			doc.Groups[i].MissingNodes, doc.Groups[i].MissingCostPerHour = &g.MissingNodes, costOf(g.MissingNodes, g.PricePerNodeHour)
+			doc.Groups[i].MissingNodes, doc.Groups[i].MissingCostPerHour = &g.MissingNodes, costOf(g.MissingNodes, g.NewNodePrice)
 		}
 	}
 	c.Plans = append(c.Plans, RatioPlan{ratio, doc})

@@ -150,7 +150,7 @@ func newGroup(g *plan.Group) Group {
 	for name, amount := range g.LargestPod.All() {
 		group.LargestPod[name] = words.InBaseUnits(name, big.NewInt(amount))
 	}
-	group.ExtraCostPerHour = costOf(group.ExtraNodes, g.PricePerNodeHour)
+	group.ExtraCostPerHour = costOf(1, g.ExtraCost)
 	return group
 }
 

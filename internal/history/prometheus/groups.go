@@ -140,6 +140,9 @@ func warnOfMissingKeys(s *scanner, p *policy.Policy, nodes []*node) {
 		for key := range entry.NodeSelector {
 			needed[key] = true
 		}
+		for _, expression := range entry.MatchExpressions {
+			needed[expression.Key] = needed[expression.Key] || expression.Operator == metav1.LabelSelectorOpIn || expression.Operator == metav1.LabelSelectorOpExists
+		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(needed)) {
 		if needed[key] && !slices.ContainsFunc(nodes, func(n *node) bool { return n.labels[key] != "" }) {

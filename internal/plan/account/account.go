@@ -22,8 +22,9 @@ type Account struct {
 	// LargestPod is the most that one pod can get now.
 	LargestPod inventory.Resources
 	// ExtraNodes counts, by instance type, the nodes that are kept only for the buffer.
-	ExtraNodes       map[string]int
-	PricePerNodeHour *float64
+	ExtraNodes map[string]int
+	// ExtraCost is their price per hour, and NewNodePrice that of the next node. Each is nil if it is not known.
+	ExtraCost, NewNodePrice *float64
 }
 
 // Amount is one resource of a group, in millicores or whole units.
@@ -53,12 +54,29 @@ type SlotCount struct {
 
 // Of accounts for a choice.
 func Of(c *keep.Choice) Account {
-	a := Account{Amounts: amounts(c), LargestPod: largestPod(c), ExtraNodes: map[string]int{}, PricePerNodeHour: c.Settings.PricePerNodeHour}
+	a := Account{Amounts: amounts(c), LargestPod: largestPod(c), ExtraNodes: map[string]int{}, ExtraCost: extraCost(c)}
+	a.NewNodePrice = inventory.PriceOf(&c.Settings, cmp.Or(c.NewNode, &inventory.Shape{}).Labels)
 	a.Slots, a.EmptyNodes = count(c)
 	for _, n := range c.Extra {
 		a.ExtraNodes[n.InstanceType()]++
 	}
 	return a
+}
+
+// extraCost is unknown if one extra node has no price, as a part of the sum would mislead.
+func extraCost(c *keep.Choice) *float64 {
+	if c.Settings.PricePerNodeHour == nil && len(c.Settings.Prices) == 0 {
+		return nil
+	}
+	var sum float64
+	for _, n := range c.Extra {
+		price := inventory.PriceOf(&c.Settings, n.Labels)
+		if price == nil {
+			return nil
+		}
+		sum += *price
+	}
+	return &sum
 }
 
 // Extra is the number of nodes that the buffer costs.

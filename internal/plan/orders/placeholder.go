@@ -93,12 +93,19 @@ func (p *pass) placeholder(g Group, name string, order *Order) *corev1.Pod {
 			}},
 		},
 	}
-	g.Autoscaler.Steer(pod, autoscaler.Request{Existing: p.matching(selector), InstanceType: order.Types[name], Room: roomToAskFor(g.Group, model).List()})
+	g.Autoscaler.Steer(pod, autoscaler.Request{Existing: p.matching(inventory.Picker(selector, g.Expressions)), InstanceType: order.Types[name], Room: roomToAskFor(g.Group, model).List()})
 	if len(zones) > 1 {
-		term := autoscaler.RequiredTerm(pod)
-		term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: zones})
+		require(pod, corev1.LabelTopologyZone, corev1.NodeSelectorOpIn, zones)
+	}
+	for _, expression := range g.Expressions {
+		require(pod, expression.Key, corev1.NodeSelectorOperator(expression.Operator), expression.Values)
 	}
 	return pod
+}
+
+func require(pod *corev1.Pod, key string, operator corev1.NodeSelectorOperator, values []string) {
+	term := autoscaler.RequiredTerm(pod)
+	term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{Key: key, Operator: operator, Values: values})
 }
 
 // modelFor returns the new node of an instance type, or the group's usual one.
@@ -150,9 +157,9 @@ func placeholderSelector(g *targets.Group, model *inventory.Shape) map[string]st
 }
 
 // matching returns the nodes that a selector picks, but for parked ones, which may come back for the order.
-func (p *pass) matching(selector map[string]string) (nodes []autoscaler.ExistingNode) {
+func (p *pass) matching(selector labels.Selector) (nodes []autoscaler.ExistingNode) {
 	for _, n := range p.Nodes {
-		if labels.ValidatedSetSelector(selector).Matches(labels.Set(n.Labels)) && !n.IsParked() {
+		if selector.Matches(labels.Set(n.Labels)) && !n.IsParked() {
 			nodes = append(nodes, autoscaler.ExistingNode{Name: n.Name, Labels: n.Labels})
 		}
 	}

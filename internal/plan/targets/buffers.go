@@ -48,6 +48,7 @@ const (
 	InvalidSpec         BufferReason = "InvalidSpec"
 	ReferenceUnreadable BufferReason = "ReferenceUnreadable"
 	NoFittingGroup      BufferReason = "NoFittingGroup"
+	OverLimit           BufferReason = "OverLimit"
 )
 
 // Assignment is the decision for one CapacityBuffer. One that has a group gets its reason once that group is decided.
@@ -63,13 +64,14 @@ type Assignment struct {
 }
 
 func (t *Targets) assignBuffers(in Input) {
+	allowed := allowances{in.BufferLimits, map[string]inventory.Resources{}}
 	for _, buffer := range slices.SortedFunc(slices.Values(in.Buffers), func(a, b Buffer) int { return cmp.Compare(a.String(), b.String()) }) {
-		t.Buffers = append(t.Buffers, t.assign(buffer, in))
+		t.Buffers = append(t.Buffers, t.assign(buffer, in, allowed))
 	}
 }
 
 // assign makes a buffer a slot of one group, or says why it cannot.
-func (t *Targets) assign(buffer Buffer, in Input) Assignment {
+func (t *Targets) assign(buffer Buffer, in Input, allowed allowances) Assignment {
 	out := Assignment{Buffer: buffer, Reason: InvalidSpec, Message: buffer.Invalid}
 	if buffer.Invalid != "" {
 		return out
@@ -110,7 +112,11 @@ func (t *Targets) assign(buffer Buffer, in Input) Assignment {
 		out.Reason, out.Message = NoFittingGroup, "the pod fits the nodes of no group: check its requests, selectors and tolerations"
 		return out
 	}
-	if out.Group, out.Reason = g.Name, ""; s.Count > 0 {
+	s.Count, out.Message = allowed.grant(buffer.Namespace, s)
+	if out.Group, out.Reason = g.Name, ""; s.Count < out.Wanted {
+		out.Wanted, out.Reason = s.Count, OverLimit
+	}
+	if s.Count > 0 {
 		g.add(s)
 	}
 	return out

@@ -3,6 +3,8 @@
 package targets
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
@@ -15,6 +17,7 @@ type Input struct {
 	Buffers   []Buffer
 	// BufferGroups is where the last pass put each buffer.
 	BufferGroups map[string]string
+	BufferLimits corev1.ResourceList
 	Storage      *fit.Storage
 	Topology     *fit.Topology
 }
