@@ -41,7 +41,7 @@ Start with plan, which writes nothing.`,
 	utilruntime.Must(flags.MarkHidden("log-flush-frequency"))
 
 	for _, command := range []*cobra.Command{
-		newPlanCommand(), newReplayCommand(), newRunCommand(), newValidateCommand(), newStatusCommand(),
+		newPlanCommand(), newRecommendCommand(), newReplayCommand(), newRunCommand(), newValidateCommand(), newStatusCommand(),
 		newSwitchCommand(true), newSwitchCommand(false), newReleaseCommand(), newVersionCommand(),
 	} {
 		command.Args, command.ValidArgsFunction = noArguments, cobra.NoFileCompletions

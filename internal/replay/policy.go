@@ -35,6 +35,12 @@ func (p *Pool) narrow(given *policy.Policy) (*policy.Policy, error) {
 	return &narrowed, nil
 }
 
+// CanReplay is false if a policy gives the pool a slot that takes its pod from a cluster.
+func (p *Pool) CanReplay(given *policy.Policy) bool {
+	_, err := p.narrow(given)
+	return err == nil
+}
+
 // slots returns all that a policy gives the pool, at any time.
 func (p *Pool) slots(given *policy.Policy) []policy.Slot {
 	unscheduled := *given

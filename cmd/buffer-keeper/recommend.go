@@ -1,0 +1,137 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/recommend"
+	"github.com/bufferkeeper/buffer-keeper/internal/words"
+	"github.com/bufferkeeper/buffer-keeper/policy"
+)
+
+type recommendOptions struct {
+	history  historyFlags
+	model    modelFlags
+	policies policyFlags
+	noWait   shareFlag
+	timeZone string
+}
+
+func newRecommendCommand() *cobra.Command {
+	o := recommendOptions{noWait: "95%"}
+	command := &cobra.Command{
+		Use:   "recommend",
+		Short: "Find the cheapest policy with which a share of a history's pods would have started at once",
+		Long: `recommend replays a history of pods with many buffers, and prints the policy with the cheapest that
+lets enough of them start at once. Its figures go to standard error. It needs no cluster.
+
+A given policy keeps its groups and other settings, and gets new targets and schedules.`,
+		Example: `  buffer-keeper recommend --prometheus http://localhost:9090 --no-wait 95% > policy.yaml
+  buffer-keeper recommend --history pods.csv --policy-config-file nodes.yaml --time-zone Europe/Berlin`,
+		RunE: func(command *cobra.Command, _ []string) error { return o.run(command) },
+	}
+	flags := command.Flags()
+	o.history.addTo(flags)
+	o.model.addTo(flags)
+	o.policies.addTo(flags)
+	flags.Lookup("feature-gates").Hidden = true // None changes a replay.
+	flags.Var(&o.noWait, "no-wait", "The share of each group's pods that must start at once, such as 0.95 or 95%.")
+	flags.StringVar(&o.timeZone, "time-zone", "UTC", "The IANA time `zone` of the schedules that it writes.")
+	return command
+}
+
+func (o *recommendOptions) run(command *cobra.Command) error {
+	zone, err := scheduleZone(o.timeZone)
+	if err != nil {
+		return err
+	}
+	p, err := o.policies.load()
+	if err != nil {
+		return err
+	}
+	h, err := o.history.read(command, p)
+	if err != nil {
+		return err
+	}
+	meter := newMeter(command.ErrOrStderr())
+	answer, err := recommend.Find(command.Context(), h, p, recommend.Options{
+		NoWait: o.noWait.ratio(), Timers: o.model.timers(), Skip: o.model.skip, Zone: zone,
+		Progress: func(done float64) { meter.show("Searching", done) },
+	})
+	if meter.clear(); err != nil {
+		return err
+	}
+	text, err := answer.YAML()
+	if err != nil {
+		return err
+	}
+	if err := answer.Print(command.ErrOrStderr()); err != nil {
+		return err
+	}
+	if _, err := command.OutOrStdout().Write(text); err != nil {
+		return err
+	}
+	for _, warning := range answer.Warnings {
+		warn(command, warning.Message)
+	}
+	return shortfall(answer)
+}
+
+// shortfall is an error if the printed policy does not meet the goal.
+func shortfall(answer *recommend.Answer) error {
+	var short []string
+	pods := 0
+	for _, g := range answer.Groups {
+		if pods += g.Alone.Pods; g.Verdict == recommend.OutOfReach {
+			short = append(short, strconv.Quote(g.Name))
+		}
+	}
+	switch {
+	case pods == 0:
+		return errors.New("no pod was created in the history, after --skip: give a longer one")
+	case len(short) > 0:
+		return fmt.Errorf("no buffer reaches %s in %s, left as given: lower --no-wait, raise maxExtraNodes if it is set, or --skip the start, when no buffer is there yet",
+			answer.Goal(), words.FirstFew(short))
+	}
+	return nil
+}
+
+// scheduleZone takes the names that a policy does.
+func scheduleZone(name string) (*time.Location, error) {
+	probe := policy.Default()
+	probe.Defaults.Schedules = []policy.Schedule{{
+		Start: "0 0 * * *", Duration: metav1.Duration{Duration: time.Hour}, TimeZone: name, Targets: probe.Defaults.Targets,
+	}}
+	if _, err := probe.Complete(); err != nil {
+		return nil, usageErrorf("--time-zone: %.80q is not a time zone: write one such as Europe/Berlin", name)
+	}
+	return time.LoadLocation(name)
+}
+
+// shareFlag is a share above 0 and up to 1, as it was typed.
+type shareFlag string
+
+func (s *shareFlag) String() string { return string(*s) }
+func (s *shareFlag) Type() string   { return "share" }
+
+func (s *shareFlag) Set(text string) error {
+	var share policy.Ratio
+	if err := share.UnmarshalText([]byte(text)); err != nil {
+		return err
+	}
+	if share.Rat().Sign() == 0 {
+		return errors.New("it is the share of pods that must not wait: write one above 0, such as 95%")
+	}
+	*s = shareFlag(text)
+	return nil
+}
+
+func (s *shareFlag) ratio() (share policy.Ratio) {
+	_ = share.UnmarshalText([]byte(*s)) // Set has checked it.
+	return share
+}

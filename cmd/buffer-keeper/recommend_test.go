@@ -1,0 +1,45 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestRecommendPrintsAPolicyThatReplaysAsItSays(t *testing.T) {
+	file, figures, err := execute(t, tenHours, "recommend", "--history=-", policyFile(t, webNodes+", pricePerNodeHour: 2}]"), "--skip=30m", "--node-startup=5m")
+	if err != nil || !strings.HasPrefix(figures, "Group web, 1 pod in 10 hours. Keep 1 slot of cpu=8.\n") || !strings.Contains(figures, `Warning: group "web" had only 1 new pod`) {
+		t.Fatal(figures, err)
+	}
+	_, groups, _ := strings.Cut(file, "kind: BufferPolicy\n")
+	table, _, err := execute(t, tenHours, "replay", "--history=-", policyFile(t, groups), "--skip=30m", "--node-startup=5m")
+	if err != nil {
+		t.Fatal(file, err)
+	}
+	recommended, replayed := strings.Fields(strings.Split(figures, "\n")[2]), strings.Fields(strings.Split(table, "\n")[1])
+	if got, want := fmt.Sprint(recommended), fmt.Sprint("[recommended 100.0% ", strings.Join(replayed[8:11], " "), "]"); got != want || replayed[3] != "0" {
+		t.Errorf("got\n%s\nbut a replay gives\n%s", figures, table)
+	}
+}
+
+func TestRecommendNamesWhatIsWrong(t *testing.T) {
+	const (
+		anyGroup = "defaults: {nodeTemplate: {allocatable: {cpu: 8}}}"
+		oneGroup = "created,ended,cpu,group\n1767600000,1767603600,8,"
+	)
+	for _, tc := range []struct{ csv, flags, want string }{
+		{tenHours, "--no-wait=95", "write 95% or 0.95"},
+		{tenHours, "--no-wait=0", "write one above 0"},
+		{tenHours, "--no-wait=101%", "is not between 0 and 1"},
+		{tenHours, "--time-zone=Local", "is not a time zone"},
+		{tenHours, "--skip=1d", "leaves nothing of the history"},
+		{tenHours, "--skip=5h", "no pod was created"},
+		{oneGroup + "web\n", "", `no buffer reaches 95% in "web"`},
+		{oneGroup + "“web”\n", "", "a policy cannot name it"},
+	} {
+		_, _, err := execute(t, tc.csv, append([]string{"recommend", "--history=-", policyFile(t, anyGroup)}, strings.Fields(tc.flags)...)...)
+		if !strings.Contains(fmt.Sprint(err), tc.want) {
+			t.Errorf("got %v, want %q", err, tc.want)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package recommend
+
+import (
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/replay"
+	"github.com/bufferkeeper/buffer-keeper/policy"
+)
+
+const (
+	slotName = "burst"
+	// mostRefillStep is the largest that a policy takes.
+	mostRefillStep = 1000
+)
+
+// policyWith returns a copy of a policy in which a candidate replaces the pool's targets and schedules.
+func (j *job) policyWith(base *policy.Policy, pool *replay.Pool, c Candidate) *policy.Policy {
+	p := *base
+	p.Groups = slices.Clone(base.Groups)
+	if len(p.Groups) == 0 && pool.Groups[0].Recorded.Name == "" { // Nothing names the group.
+		j.set(&p.Defaults, policy.Default().Defaults, pool, c)
+		complete, _ := p.Complete() // The answer is checked once, when it is written.
+		return complete
+	}
+	i := slices.IndexFunc(p.Groups, func(g policy.Group) bool { return g.Name == pool.Name })
+	if i < 0 {
+		i, p.Groups = len(p.Groups), append(p.Groups, policy.Group{Name: pool.Name})
+	}
+	if j.set(&p.Groups[i].Settings, p.Defaults, pool, c); i == len(base.Groups) && isZero(p.Groups[i].Settings) {
+		return base
+	}
+	return &p
+}
+
+// set writes a candidate into settings, and switches off the targets that they would inherit.
+func (j *job) set(s *policy.Settings, inherited policy.Settings, pool *replay.Pool, c Candidate) {
+	s.Targets, s.Schedules, s.ReleaseDelay = cancelling(inherited.Targets), nil, nil
+	if len(inherited.Schedules) > 0 {
+		s.Schedules = []policy.Schedule{}
+	}
+	if c.Requests == nil {
+		return
+	}
+	slots := func(replicas int) []policy.Slot {
+		return []policy.Slot{{Name: slotName, Requests: c.Requests.List(), Replicas: new(int32(replicas))}} //nolint:gosec // It is at most maxReplicas.
+	}
+	if c.Busy == nil {
+		s.Slots = slots(c.Replicas)
+	} else {
+		schedule := c.Busy.schedule(j.Timers.NodeStartup)
+		schedule.Slots = slots(c.Replicas)
+		if s.Schedules = []policy.Schedule{schedule}; c.QuietReplicas > 0 {
+			s.Slots = slots(c.QuietReplicas)
+		}
+	}
+	if c.ReleaseDelay != ptr.Deref(inherited.ReleaseDelay, metav1.Duration{}).Duration {
+		s.ReleaseDelay = &metav1.Duration{Duration: c.ReleaseDelay}
+	}
+	s.FillLast, s.Refill = new(true), new(true)
+	s.NewPodScaleUpDelay, s.NewGPUPodScaleUpDelay = &metav1.Duration{}, &metav1.Duration{}
+
+	// One order must be able to buy the buffer back. A step that the user chose stands.
+	usual := *policy.Default().Defaults.MaxRefillStep
+	nodes := int32(min(math.Ceil(float64(c.Replicas)/math.Floor(1/nodeShare(*c.Requests, nodeOf(pool)))), mostRefillStep))
+	if nodes > usual && ptr.Deref(s.MaxRefillStep, *inherited.MaxRefillStep) == usual {
+		s.MaxRefillStep = &nodes
+	}
+}
+
+// cancelling returns targets that override with nothing those that ask for something.
+func cancelling(t policy.Targets) (none policy.Targets) {
+	if t.ScaleDownBufferRatio != nil && t.ScaleDownBufferRatio.Rat().Sign() > 0 {
+		none.ScaleDownBufferRatio = &policy.Ratio{}
+	}
+	if len(t.MinFree) > 0 {
+		none.MinFree = corev1.ResourceList{}
+	}
+	if ptr.Deref(t.SpareNodes, 0) > 0 {
+		none.SpareNodes = new(int32(0))
+	}
+	if ptr.Deref(t.EmptyNodes, 0) > 0 {
+		none.EmptyNodes = new(int32(0))
+	}
+	if len(t.Slots) > 0 {
+		none.Slots = []policy.Slot{}
+	}
+	return none
+}
+
+func hasTargets(p *policy.Policy, pool *replay.Pool) bool {
+	s := p.SettingsAt(pool.Name, pool.History.Start)
+	return len(s.Schedules) > 0 || !isZero(cancelling(s.Targets))
+}
+
+// replayGiven returns nil for a policy that cannot be replayed, as its slots take their pods from a cluster.
+func (b *bench) replayGiven() *Trial {
+	if !b.pool.CanReplay(b.given) {
+		return nil
+	}
+	return b.try(Candidate{}, b.runOf(replay.Keeper, b.given), 0.4)
+}
+
+// nodeOf returns what a new node offers in each of the pool's zones.
+func nodeOf(pool *replay.Pool) inventory.Resources {
+	least := pool.Groups[0].Shape.Usable()
+	for _, g := range pool.Groups {
+		least = least.Minus(least.Minus(g.Shape.Usable()))
+	}
+	return least
+}

@@ -1,0 +1,109 @@
+package recommend
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/history"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+)
+
+// releaseDelays are those that are tried. Longer ones would be fitted to a history's few largest swings.
+var releaseDelays = []time.Duration{0, 5 * time.Minute, 15 * time.Minute, 30 * time.Minute, time.Hour, 2 * time.Hour, 4 * time.Hour}
+
+// search finds the cheapest candidate for one stretch of a pool's history.
+type search struct {
+	*bench
+	// alone is the autoscaler with no buffer, and mayWait how many of its pods the goal lets wait.
+	alone   *Trial
+	mayWait int
+	// enough has, for each shape, the replicas past which more cannot help.
+	enough map[*inventory.Resources]int
+}
+
+// entry is a family with the estimate of its least candidate that meets the goal or, with none, of the last that was tried.
+type entry struct {
+	family
+	*Trial
+}
+
+// screen ranks families by estimates, the best first: shapes alone, then release delays and schedules for the best shape.
+func (s *search) screen() []entry {
+	arrivals, node := s.arrivals(), nodeOf(s.pool)
+	waited := slices.DeleteFunc(slices.Clone(arrivals), func(pod history.Pod) bool { return !s.alone.waitedAt[pod.Created] })
+	var plain []family
+	for _, shape := range shapesOf(waited, node) {
+		plain = append(plain, family{requests: shape})
+		s.enough[shape] = enoughReplicas(arrivals, 2*s.Timers.NodeStartup+2*time.Minute, *shape, node)
+	}
+	entries := s.rank(inParallel(plain, func(f family) entry { return entry{f, s.least(f, s.mayWait, 1, 1, math.Inf(1))} }))
+	best := entries[0]
+	if best.Waited > s.mayWait {
+		return entries
+	}
+
+	var others []family
+	busy := s.busyHours(arrivals)
+	for _, delay := range releaseDelays {
+		if delay > 0 {
+			others = append(others, family{requests: best.requests, releaseDelay: delay})
+		}
+		if busy != nil {
+			others = append(others, family{best.requests, busy, 0, delay}, family{best.requests, busy, 50, delay})
+		}
+	}
+	return s.rank(append(entries, inParallel(others, func(f family) entry {
+		return entry{f, s.least(f, s.mayWait, 1, best.Replicas, best.score())}
+	})...))
+}
+
+func (s *search) busyHours(arrivals []history.Pod) *Hours {
+	start := s.pool.History.Start.Add(s.from)
+	start = start.Add(time.Hour - 1).Truncate(time.Hour)
+	from := start.Sub(s.pool.History.Start)
+	hourly := make([]int, max(s.window.To-from, 0)/time.Hour)
+	for _, pod := range arrivals {
+		if hour := int((pod.Created - from) / time.Hour); pod.Created >= from && hour < len(hourly) {
+			hourly[hour]++
+		}
+	}
+	return busyHours(start, hourly, s.Zone)
+}
+
+func (s *search) rank(entries []entry) []entry {
+	slices.SortStableFunc(entries, func(a, b entry) int { return s.compare(a.Trial, b.Trial) })
+	return entries
+}
+
+// compare puts the trials that meet the goal first, by their score, and then the others by how close they come.
+func (s *search) compare(a, b *Trial) int {
+	return cmp.Or(cmp.Compare(max(a.Waited, s.mayWait), max(b.Waited, s.mayWait)), cmp.Compare(a.score(), b.score()))
+}
+
+// least returns the estimate for the fewest replicas, from some on, that let no more than so many pods wait. It steps away from
+// a guess in growing strides, and then bisects. It gives up with a miss at enough replicas, or at one that scores above a limit.
+func (s *search) least(f family, mayWait, from, guess int, limit float64) *Trial {
+	var met *Trial
+	tooFew, most := from-1, max(s.enough[f.requests], from)
+	for replicas, stride := min(max(guess, from), most), 1+guess/8; ; stride *= 2 {
+		t := s.estimate(f.with(replicas))
+		switch {
+		case t.Waited <= mayWait:
+			met = t
+		case met == nil && (replicas == most || t.score() > limit):
+			return t
+		default:
+			tooFew = replicas
+		}
+		switch {
+		case met == nil:
+			replicas = min(replicas+stride, most)
+		case met.Replicas-tooFew <= 1+met.Replicas/32: // A finer step is lost in the noise.
+			return met
+		default:
+			replicas = max(met.Replicas-stride, (tooFew+met.Replicas)/2)
+		}
+	}
+}
