@@ -9,10 +9,12 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/apply"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot/live"
+	"github.com/bufferkeeper/buffer-keeper/internal/waits"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -30,6 +32,7 @@ var errUnproven = errors.New("the view cannot be proved current, as the state ke
 type reader interface {
 	Read(ctx context.Context, p *policy.Policy, fresh live.Freshness) (*snapshot.View, error)
 	AwaitNodes(version string)
+	Waits() *waits.Tracker
 }
 
 // applier is what a pass needs of an apply.Applier.
@@ -62,11 +65,22 @@ func (k *Keeper) pass(ctx context.Context, cluster reader) error {
 		return err
 	}
 
+	if pass.Plan != nil {
+		pass.Waits = new(cluster.Waits().Collect(groupsByNode(pass.Plan), inventory.DemandUnder(k.policy)))
+	}
 	pass.Took = time.Since(began)
 	k.health.passed(pass.ReadErr)
 	k.reporter.Report(ctx, pass)
 	klog.V(1).InfoS("Pass", "result", pass.Result(), "took", pass.Took)
 	return pass.Err()
+}
+
+func groupsByNode(p *plan.Plan) map[string]string {
+	groups := make(map[string]string, len(p.Nodes))
+	for _, node := range p.Nodes {
+		groups[node.Name] = node.Group
+	}
+	return groups
 }
 
 // planAndApply writes a plan, and makes another while the last turns out to be outdated.

@@ -18,6 +18,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot/live"
+	"github.com/bufferkeeper/buffer-keeper/internal/waits"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -52,6 +53,7 @@ func (s *script) Read(_ context.Context, _ *policy.Policy, fresh live.Freshness)
 }
 
 func (s *script) AwaitNodes(version string)  { s.awaited = version }
+func (s *script) Waits() *waits.Tracker      { return &waits.Tracker{} }
 func (s *script) Refusing() sets.Set[string] { return nil }
 
 func (s *script) Apply(_ context.Context, work *apply.Work, out *apply.Outcome) error {

@@ -66,6 +66,12 @@ func (r *demandRules) isDemand(pod *Pod) bool {
 	return !pod.daemon && !pod.mirror && !r.isExpendable(pod) && (r.ignored == nil || !r.ignored.Matches(pod.Labels()))
 }
 
+// DemandUnder returns the test of whether a pod is demand under a policy, wherever it runs.
+func DemandUnder(p *policy.Policy) func(*Pod) bool {
+	rules := newDemandRules(p, nil, time.Time{})
+	return func(pod *Pod) bool { return !pod.placeholder && rules.isDemand(pod) }
+}
+
 func (r *demandRules) sum(pods []*Pod) *Load {
 	load := &Load{rules: r.key, Pods: make([]*Pod, 0, len(pods))}
 	for _, pod := range pods {

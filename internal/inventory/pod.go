@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"slices"
 	"sync"
 	"time"
 	"unique"
@@ -31,13 +30,14 @@ type Pod struct {
 	labels          labelList
 	rare            *rareFields
 	priority        int32
+	boundAfter      int32
+	scheduling      schedulingFacts
 	pins            autoscaler.Reasons
 	daemon, mirror  bool
 	placeholder     bool
 	ending          bool
 	gated           bool
 	claimsDevices   bool
-	unschedulable   bool
 }
 
 type rareFields struct {
@@ -64,18 +64,14 @@ func NewPod(pod *corev1.Pod) *Pod {
 		ending:        pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
 		gated:         len(pod.Spec.SchedulingGates) > 0,
 		claimsDevices: len(pod.Spec.ResourceClaims) > 0,
-		unschedulable: pod.Spec.NodeName == "" && slices.ContainsFunc(pod.Status.Conditions, saysUnschedulable),
 	}
+	p.scheduling, p.boundAfter = readScheduling(pod)
 	// The others never move, and each has an affinity of its own.
 	if !p.daemon && !p.mirror && !p.placeholder {
 		p.Placement = newPlacement(&pod.Spec)
 		p.pins = known.ReadPod(pod)
 	}
 	return p
-}
-
-func saysUnschedulable(condition corev1.PodCondition) bool {
-	return condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse && condition.Reason == corev1.PodReasonUnschedulable
 }
 
 // A resource list takes 600 bytes, three times the record that it is summed for.
@@ -141,8 +137,8 @@ func (p *Pod) NodeName() string { return p.node.Value() }
 // IsPlaceholder is true for the pods with which refill asks for nodes.
 func (p *Pod) IsPlaceholder() bool { return p.placeholder }
 
-// IsUnschedulable is true for a pending pod that the scheduler has found no free room for.
-func (p *Pod) IsUnschedulable() bool { return p.unschedulable }
+// IsEnding is true for a pod that has finished, or is being deleted.
+func (p *Pod) IsEnding() bool { return p.ending }
 
 // HostPorts returns the ports that the pod takes on its node.
 func (p *Pod) HostPorts() []corev1.ContainerPort {

@@ -1,12 +1,14 @@
 package report
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
+	"github.com/bufferkeeper/buffer-keeper/internal/waits"
 )
 
 // Metrics is a Prometheus collector. It makes its series from the last plan, so a group that is gone leaves none behind.
@@ -16,6 +18,7 @@ type Metrics struct {
 	mu          sync.Mutex
 	groups      []Group
 	totals      map[string]groupTotals
+	waiting     int
 	countedTo   time.Time
 	passes      map[PassResult]float64
 	lastSuccess float64
@@ -26,6 +29,38 @@ type Metrics struct {
 type groupTotals struct {
 	extraSeconds map[string]float64 // By instance type.
 	orders       map[orders.Outcome]float64
+	starts       *startTotals
+}
+
+// waitBuckets span the seconds from a node that is nearly there to one that the cloud cannot deliver.
+var waitBuckets = []float64{5, 15, 30, 60, 90, 120, 180, 300, 600, 1200, 3600}
+
+type startTotals struct {
+	atOnce, waited uint64
+	seconds        float64
+	// within counts the waits up to each of waitBuckets.
+	within map[float64]uint64
+}
+
+func (t *startTotals) add(starts waits.Starts) {
+	t.atOnce += uint64(starts.Pods - len(starts.Waits))
+	t.waited += uint64(len(starts.Waits))
+	for _, wait := range starts.Waits {
+		t.seconds += wait.Seconds()
+		for _, bound := range waitBuckets {
+			if wait.Seconds() <= bound {
+				t.within[bound]++
+			}
+		}
+	}
+}
+
+func newGroupTotals() groupTotals {
+	starts := &startTotals{within: map[float64]uint64{}}
+	for _, bound := range waitBuckets {
+		starts.within[bound] = 0
+	}
+	return groupTotals{map[string]float64{}, map[orders.Outcome]float64{}, starts}
 }
 
 // NewMetrics returns those of a keeper that has made no pass.
@@ -65,13 +100,15 @@ func (m *Metrics) observe(pass *Pass, status Status, dryRun bool) {
 		return
 	}
 
-	last := m.totals
+	last, tally := m.totals, cmp.Or(pass.Waits, &waits.Tally{})
+	m.waiting = tally.Waiting.Pods
 	m.groups, m.totals = status.Plan.Groups, map[string]groupTotals{}
 	for _, g := range m.groups {
 		totals, known := last[g.Name]
 		if !known {
-			totals = groupTotals{map[string]float64{}, map[orders.Outcome]float64{}}
+			totals = newGroupTotals()
 		}
+		totals.starts.add(tally.Groups[g.Name])
 		for instanceType := range g.ExtraNodesByType {
 			totals.extraSeconds[instanceType] += 0 // A counter must be seen at zero for increase() to count its start.
 		}
@@ -99,6 +136,9 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	s.gauge(successMetric, m.lastSuccess)
 	s.flag(policyMetric, !m.policyBad)
 	s.flag(leaderMetric, m.leading)
+	if m.groups != nil {
+		s.gauge(waitingMetric, float64(m.waiting))
+	}
 	for _, g := range m.groups {
 		s.group(g, m.totals[g.Name])
 	}

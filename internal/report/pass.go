@@ -12,6 +12,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
+	"github.com/bufferkeeper/buffer-keeper/internal/waits"
 )
 
 // PassResult is the one word for how a pass went.
@@ -39,9 +40,10 @@ type Pass struct {
 	Took      time.Duration
 	PolicyErr error
 	ReadErr   error
-	// View and Plan are nil if the cluster could not be read.
+	// View, Plan and Waits are nil if the cluster could not be read.
 	View    *snapshot.View
 	Plan    *plan.Plan
+	Waits   *waits.Tally
 	Outcome apply.Outcome
 }
 

@@ -52,6 +52,7 @@ func (r *Reporter) Report(ctx context.Context, pass *Pass) {
 		published = r.store.stored
 	}
 	status := pass.status(r.cluster.now(), r.interval, published.Plan)
+	status.Waits = nextWaits(r.last, r.store.takeInherited(), status, pass.Waits)
 	r.metrics.observe(pass, status, r.dryRun)
 
 	writes := writeNews(pass)

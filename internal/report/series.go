@@ -1,6 +1,8 @@
 package report
 
 import (
+	"maps"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
@@ -14,6 +16,9 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
+	startedMetric      = describe("pods_started_total", "Pods of the demand that got a node, by whether they waited for room.", "group", "waited")
+	waitMetric         = describe("pod_wait_seconds", "How long those that waited did so.", "group")
+	waitingMetric      = describe("pods_waiting", "Pods of the demand that wait for room now.")
 	freeMetric         = describe("free", "Free room in cores, bytes or pieces, by what it is for.", "group", "resource", "part")
 	freeReadyMetric    = describe("free_ready", "Free room that a pod can have at once.", "group", "resource")
 	targetMetric       = describe("target", "What should be free.", "group", "resource")
@@ -45,6 +50,7 @@ var (
 type series chan<- prometheus.Metric
 
 func (s series) group(g Group, totals groupTotals) {
+	s.starts(g.Name, totals.starts)
 	for _, r := range g.Resources {
 		for part, free := range map[string]float64{"buffer": r.Buffer, "stranded": r.Stranded, "removable": r.Removable} {
 			s.gauge(freeMetric, free, g.Name, string(r.Name), part)
@@ -84,6 +90,17 @@ func (s series) group(g Group, totals groupTotals) {
 	for _, result := range verdict.Results {
 		s.flag(resultMetric, g.Result == result, g.Name, string(result))
 	}
+}
+
+func (s series) starts(group string, totals *startTotals) {
+	s.counter(startedMetric, float64(totals.atOnce), group, "false")
+	s.counter(startedMetric, float64(totals.waited), group, "true")
+	// The registry reads the buckets after Collect has returned.
+	histogram, err := prometheus.NewConstHistogram(waitMetric, totals.waited, totals.seconds, maps.Clone(totals.within), group)
+	if err != nil {
+		histogram = prometheus.NewInvalidMetric(waitMetric, err)
+	}
+	s <- histogram
 }
 
 func (s series) gauge(desc *prometheus.Desc, value float64, labels ...string) {

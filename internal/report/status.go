@@ -36,6 +36,8 @@ type Status struct {
 	Stopped bool `json:"stopped,omitempty"`
 	// Plan is from the last pass that made one.
 	Plan *Document `json:"plan,omitempty"`
+	// Waits is nil in the status of an older keeper.
+	Waits *Waits `json:"waits,omitempty"`
 }
 
 // ReadStatus returns what the keeper of a namespace has reported.
@@ -81,6 +83,11 @@ func (s *Status) Print(w io.Writer, now time.Time) error {
 		fmt.Fprintln(w, "Last plan:", s.Plan.Time.Format(time.RFC3339))
 	}
 	PrintWarnings(w, s.Plan.Warnings)
+	if s.Waits != nil {
+		if err := s.Waits.print(w, s.Time); err != nil {
+			return err
+		}
+	}
 	fmt.Fprintln(w)
 	return s.Plan.PrintGroups(w)
 }
@@ -90,6 +97,9 @@ func (s Status) withoutTimes() string {
 	if s.Time = (time.Time{}); s.Plan != nil {
 		s.Plan = new(*s.Plan)
 		s.Plan.Time = time.Time{}
+	}
+	if s.Waits != nil {
+		s.Waits = s.Waits.withoutTimes()
 	}
 	encoded, _ := json.Marshal(s) // What cannot be encoded fails when it is written.
 	return string(encoded)

@@ -17,6 +17,9 @@ type statusStore struct {
 	// object is nil while the ConfigMap is not known to exist.
 	object *corev1.ConfigMap
 	stored Status
+	// inherited is what an earlier process has left, until it is taken. known is true once that has been read, or replaced.
+	inherited Status
+	known     bool
 }
 
 func (s *statusStore) load(ctx context.Context) error {
@@ -31,7 +34,16 @@ func (s *statusStore) load(ctx context.Context) error {
 	if stored, err := decodeStatus(object); err == nil {
 		s.stored = *stored
 	}
+	if !s.known {
+		s.inherited, s.known = s.stored, true
+	}
 	return nil
+}
+
+// takeInherited returns the status of an earlier process once, however late it could be read.
+func (s *statusStore) takeInherited() (inherited Status) {
+	inherited, s.inherited = s.inherited, Status{}
+	return inherited
 }
 
 // save writes a status that has changed, and an unchanged one once a minute.
@@ -65,7 +77,7 @@ func (s *statusStore) write(ctx context.Context, status Status) error {
 		object, err = s.cluster.updateStatus(ctx, &corev1.ConfigMap{ObjectMeta: s.object.ObjectMeta, Data: data})
 	}
 	if err == nil {
-		s.object = object
+		s.object, s.known = object, true
 	}
 	return err
 }

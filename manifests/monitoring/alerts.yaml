@@ -10,6 +10,20 @@ groups:
       or
       max by (cluster, namespace, group) (last_over_time(buffer_keeper_group_short[5m]))
 
+  # Only for groups that have had a target throughout, as others are meant to wait for the autoscaler.
+  - alert: BufferKeeperPodsWait
+    expr: |
+      (sum by (cluster, namespace, group) (increase(buffer_keeper_pods_started_total{waited="true"}[1h])) >= 5)
+      /
+      sum by (cluster, namespace, group) (increase(buffer_keeper_pods_started_total[1h])) > 0.1
+      unless on (cluster, namespace, group)
+      max_over_time(buffer_keeper_group_result{result="NoTarget"}[1h]) == 1
+    for: 15m
+    labels:
+      severity: warning
+    annotations:
+      summary: In group {{ $labels.group }}, {{ $value | humanizePercentage }} of the last hour's pods waited for room.
+
   - alert: BufferKeeperBufferShort
     expr: group:buffer_keeper_group_short:max == 1
     for: 30m

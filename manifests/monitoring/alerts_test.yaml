@@ -328,3 +328,36 @@ tests:
   - expr: *left
     eval_time: 42m
     exp_samples: []
+
+- name: pods wait, in groups where that matters and where it does not
+  interval: 1m
+  input_series:
+  - series: buffer_keeper_leader{namespace="keeper",pod="a"}
+    values: 1x180
+  - series: buffer_keeper_pods_started_total{namespace="keeper",pod="a",group="web",waited="true"}
+    values: 0+1x40 40x140
+  - series: buffer_keeper_pods_started_total{namespace="keeper",pod="a",group="web",waited="false"}
+    values: 0+4x180
+  - series: buffer_keeper_pods_started_total{namespace="keeper",pod="a",group="mostly-at-once",waited="true"}
+    values: 0+1x180
+  - series: buffer_keeper_pods_started_total{namespace="keeper",pod="a",group="mostly-at-once",waited="false"}
+    values: 0+20x180
+  - series: buffer_keeper_pods_started_total{namespace="keeper",pod="a",group="few-pods",waited="true"}
+    values: 0x10 3x170
+  - series: buffer_keeper_pods_started_total{namespace="keeper",pod="a",group="few-pods",waited="false"}
+    values: 0x180
+  - series: buffer_keeper_pods_started_total{namespace="keeper",pod="a",group="no-buffer",waited="true"}
+    values: 0+1x180
+  - series: buffer_keeper_group_result{namespace="keeper",pod="a",group="no-buffer",result="NoTarget"}
+    values: 1x180
+  promql_expr_test:
+  - expr: *firing
+    eval_time: 15m
+    exp_samples: []
+  - expr: *firing
+    eval_time: 30m
+    exp_samples:
+    - {labels: '{alertname="BufferKeeperPodsWait",group="web"}', value: 1}
+  - expr: *firing
+    eval_time: 90m
+    exp_samples: []

@@ -3,6 +3,8 @@
 package history_test
 
 import (
+	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -34,7 +36,7 @@ func play(s *scene) {
 	first := s.run("db-0", "web", "cpu=104m", ownedBy("StatefulSet"))
 	job := s.run("job", "gpu", "cpu=105m,nvidia.com/gpu=1,nvidia.com/mig-1g.5gb=2", ownedBy("Job"))
 	meshed := s.run("meshed", "gpu", "cpu=106m,memory=1Gi", withInitContainers)
-	s.noDemand("placeholder-web-1a2b3c4d-mjk0x1yz-0", "", onNode("web-00"))
+	s.noDemand("placeholder-web-1a2b3c4d-mjk0x1yz-0", "", onNode("web-00"), func(p *corev1.Pod) { p.Labels = map[string]string{inventory.PlaceholderLabel: "web"} })
 	s.noDemand("ignored", "cpu=10m", onNode("gpu-00"), func(p *corev1.Pod) { p.Labels = map[string]string{"app.kubernetes.io/name": "filler"} })
 	s.Kube("create", "priorityclass", "overprovisioning", "--value=-1")
 	s.noDemand("pause", "cpu=20m", onNode("gpu-00"), func(p *corev1.Pod) {
@@ -63,8 +65,7 @@ func TestHistoryIsTheOneThatWasRun(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
 	play(s)
-	const policy = "ignorePods: {matchLabels: {app.kubernetes.io/name: filler}}"
-	h := s.read(policy)
+	h := s.read(ignoreFiller)
 
 	t.Run("pods and their waits, once each from two replicas", func(t *testing.T) {
 		if len(h.Pods) != len(s.pods) || !h.HasWaits {
@@ -74,6 +75,25 @@ func TestHistoryIsTheOneThatWasRun(t *testing.T) {
 			ran.check(t, h)
 		}
 		wantWarnings(t, h, `["overprovisioning"] are taken for a buffer, and left out (1)`)
+	})
+
+	t.Run("the daemon counts the same starts and waits", func(t *testing.T) {
+		want := map[string]float64{}
+		for _, pod := range h.Pods {
+			if group := h.Groups[pod.Group].Name; pod.Created != history.BeforeStart {
+				want[fmt.Sprintf(`pods_started_total{group=%q,waited="%t"}`, group, pod.Wait > 0)]++
+				want[fmt.Sprintf(`pod_wait_seconds_sum{group=%q}`, group)] += pod.Wait.Seconds()
+			}
+		}
+		s.keeper.AwaitPasses(2)
+		got := s.keeper.Metrics()
+		maps.DeleteFunc(got, func(series string, value float64) bool {
+			_, wanted := want[series]
+			return !wanted && (value == 0 || !strings.HasPrefix(series, "pods_started_total"))
+		})
+		if !maps.Equal(got, want) || want[`pods_started_total{group="web",waited="true"}`] != 1 {
+			t.Errorf("the daemon has %v, and Prometheus %v", got, want)
+		}
 	})
 
 	t.Run("groups, sizes, DaemonSets and node time", func(t *testing.T) {
@@ -99,7 +119,7 @@ func TestHistoryIsTheOneThatWasRun(t *testing.T) {
 	})
 
 	t.Run("with no labels exported", func(t *testing.T) {
-		h := s.read(policy, "job=plain")
+		h := s.read(ignoreFiller, "job=plain")
 		if got := groupNames(h); got != "size-4cpu-16Gi size-8cpu-32Gi-8gpu" || !h.Groups[0].BySize || len(h.Pods) != len(s.pods)+1 {
 			t.Errorf("got the groups %s with %d pods", got, len(h.Pods))
 		}

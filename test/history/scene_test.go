@@ -28,6 +28,10 @@ scrape_configs:
 - {job_name: plain, static_configs: [{targets: ["%s"]}]}
 `
 
+const ignoreFiller = "ignorePods: {matchLabels: {app.kubernetes.io/name: filler}}"
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
 // scene is a cluster with a scheduler, two replicas of kube-state-metrics and a Prometheus.
 // It notes what becomes of each pod, and goes on only when Prometheus has seen it.
 type scene struct {
@@ -36,6 +40,8 @@ type scene struct {
 	api   v1.API
 	start time.Time
 	pods  []*ranPod
+	// keeper runs from the start of the history.
+	keeper *rig.Daemon
 }
 
 // ranPod is what really became of a pod of the demand.
@@ -79,6 +85,9 @@ func parsePolicy(t testing.TB, body string) *policy.Policy {
 
 // begin starts the history.
 func (s *scene) begin() {
+	s.SetPolicy(ignoreFiller + "\nautoscaler: {expendablePodsPriorityCutoff: 0}") // It tells pause pods by their priority.
+	s.keeper = s.Daemon("--dry-run", "--interval=1s")
+	s.keeper.AwaitPasses(1)
 	s.scrapes(2)
 	s.start = time.Now().Truncate(time.Second)
 }

@@ -77,9 +77,11 @@ func testMetricNames(r *rig.Rig) {
 		}
 	}
 
-	// The manual has one row for the histogram.
-	served["pass_duration_seconds"] = served["pass_duration_seconds_count"]
-	maps.DeleteFunc(served, func(name string, _ labelValues) bool { return strings.HasPrefix(name, "pass_duration_seconds_") })
+	// The manual has one row for each histogram.
+	for _, histogram := range []string{"pass_duration_seconds", "pod_wait_seconds"} {
+		served[histogram] = served[histogram+"_count"]
+		maps.DeleteFunc(served, func(name string, _ labelValues) bool { return strings.HasPrefix(name, histogram+"_") })
+	}
 	for _, row := range docTable(t, monitoring, "Metrics") {
 		for _, name := range inBackticks(row[0]) {
 			labels, found := served[name]

@@ -32,7 +32,7 @@ func followChanges(t *snapshot.Tables) Changes {
 		}
 	})
 	t.Pods.OnChange(func(old, now *inventory.Pod) {
-		if findsNoRoom(now) && !findsNoRoom(old) {
+		if isUnschedulable(now) && !isUnschedulable(old) {
 			signal(c.Other)
 		}
 	})
@@ -49,7 +49,7 @@ func hardTaints(node *inventory.Node) []corev1.Taint {
 	return slices.DeleteFunc(slices.Clone(node.Taints), func(taint corev1.Taint) bool { return taint.Effect == corev1.TaintEffectPreferNoSchedule })
 }
 
-func findsNoRoom(pod *inventory.Pod) bool {
+func isUnschedulable(pod *inventory.Pod) bool {
 	return pod != nil && pod.IsUnschedulable() && !pod.IsPlaceholder()
 }
 

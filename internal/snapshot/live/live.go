@@ -15,6 +15,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/internal/state"
+	"github.com/bufferkeeper/buffer-keeper/internal/waits"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -34,6 +35,7 @@ type Cluster struct {
 	references                  references
 	budgets                     budgets
 	declared                    declared
+	waits                       waits.Tracker
 	changes                     Changes
 
 	// ownNodeWrite is the version of our last write to a node, until the mirror has it.
@@ -57,6 +59,7 @@ func New(client *kube.Client, scope snapshot.Scope, interval time.Duration) *Clu
 	c.pods, c.nodes = c.mirror(t.Pods, "", ""), c.mirror(t.Nodes, "", "")
 	c.budgets = newBudgets(c.mirror(t.Budgets, "", ""), t.Budgets, interval)
 	c.changes = followChanges(t)
+	t.Pods.OnChange(func(old, now *inventory.Pod) { c.waits.Replace(old, now, client.Now()) })
 	c.state = c.mirror(t.State, scope.Namespace, state.Name)
 	c.buffers = &mirror{source: custom{client, capacitybuffer.Resource}, sink: t.Buffers, span: c.span}
 	if scope.Karpenter {
@@ -89,6 +92,7 @@ func (c *Cluster) Read(ctx context.Context, p *policy.Policy, fresh Freshness) (
 	if err := c.pods.sync(ctx, fresh.ClusterSince); err != nil {
 		return nil, err
 	}
+	c.waits.Listed()
 	if err := c.syncNodes(ctx, fresh.ClusterSince); err != nil {
 		return nil, err
 	}
@@ -151,6 +155,9 @@ func (c *Cluster) noteState() {
 
 // Changes tells of what has happened since the last view, and should not wait for the next.
 func (c *Cluster) Changes() Changes { return c.changes }
+
+// Waits follows every change of a pod, also between views.
+func (c *Cluster) Waits() *waits.Tracker { return &c.waits }
 
 // AwaitNodes makes the next view include a write of ours, at that resource version.
 func (c *Cluster) AwaitNodes(version string) { c.ownNodeWrite = version }
