@@ -29,7 +29,7 @@ lint: ## Run golangci-lint and go vet
 		go -C $$module vet ./... || failed=1; \
 	done; exit $$failed
 
-demo: ## Show the keeper at work on a local control plane; DEMOFLAGS=--keep leaves it running
+demo: ## Show recommend, then the keeper on a local control plane; DEMOFLAGS=--keep leaves it running
 	go run ./hack/demo $(DEMOFLAGS)
 
 bench: ## Measure time and memory on a large local cluster; takes BENCHFLAGS

@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/recommend"
+	"github.com/bufferkeeper/buffer-keeper/internal/recommend/page"
 	"github.com/bufferkeeper/buffer-keeper/internal/words"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
@@ -20,6 +23,7 @@ type recommendOptions struct {
 	policies policyFlags
 	noWait   shareFlag
 	timeZone string
+	report   string
 }
 
 func newRecommendCommand() *cobra.Command {
@@ -31,7 +35,7 @@ func newRecommendCommand() *cobra.Command {
 lets enough of them start at once. Its figures go to standard error. It needs no cluster.
 
 A given policy keeps its groups and other settings, and gets new targets and schedules.`,
-		Example: `  buffer-keeper recommend --prometheus http://localhost:9090 --no-wait 95% > policy.yaml
+		Example: `  buffer-keeper recommend --prometheus http://localhost:9090 --no-wait 95% --report report.html > policy.yaml
   buffer-keeper recommend --history pods.csv --policy-config-file nodes.yaml --time-zone Europe/Berlin`,
 		RunE: func(command *cobra.Command, _ []string) error { return o.run(command) },
 	}
@@ -42,12 +46,16 @@ A given policy keeps its groups and other settings, and gets new targets and sch
 	flags.Lookup("feature-gates").Hidden = true // None changes a replay.
 	flags.Var(&o.noWait, "no-wait", "The share of each group's pods that must start at once, such as 0.95 or 95%.")
 	flags.StringVar(&o.timeZone, "time-zone", "UTC", "The IANA time `zone` of the schedules that it writes.")
+	flags.StringVar(&o.report, "report", "", "Also write the answer, with charts, to an HTML `file` that needs no network.")
 	return command
 }
 
 func (o *recommendOptions) run(command *cobra.Command) error {
 	zone, err := scheduleZone(o.timeZone)
 	if err != nil {
+		return err
+	}
+	if err := o.checkReportPath(); err != nil {
 		return err
 	}
 	p, err := o.policies.load()
@@ -79,7 +87,38 @@ func (o *recommendOptions) run(command *cobra.Command) error {
 	for _, warning := range answer.Warnings {
 		warn(command, warning.Message)
 	}
-	return shortfall(answer)
+	return errors.Join(o.writeReport(answer), shortfall(answer))
+}
+
+// checkReportPath finds the usual mistakes before the long work.
+func (o *recommendOptions) checkReportPath() error {
+	if o.report == "" {
+		return nil
+	}
+	if _, err := os.Stat(filepath.Dir(o.report)); err != nil {
+		return fmt.Errorf("--report: %w", err)
+	}
+	existing, _ := os.Stat(o.report)
+	if o.report == "-" || existing != nil && existing.IsDir() {
+		return usageErrorf("--report takes the name of a file, such as report.html")
+	}
+	for _, path := range []string{o.history.file, o.history.saveTo, o.policies.file} {
+		if other, err := os.Stat(path); path == o.report || err == nil && os.SameFile(existing, other) {
+			return usageErrorf("--report would overwrite %s: name another file", path)
+		}
+	}
+	return nil
+}
+
+func (o *recommendOptions) writeReport(answer *recommend.Answer) error {
+	if o.report == "" {
+		return nil
+	}
+	html, err := page.Render(answer)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(o.report, html, 0o600)
 }
 
 // shortfall is an error if the printed policy does not meet the goal.

@@ -2,8 +2,14 @@ package main
 
 import (
 	"fmt"
+	"html/template"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
 func TestRecommendPrintsAPolicyThatReplaysAsItSays(t *testing.T) {
@@ -32,6 +38,9 @@ func TestRecommendNamesWhatIsWrong(t *testing.T) {
 		{tenHours, "--no-wait=0", "write one above 0"},
 		{tenHours, "--no-wait=101%", "is not between 0 and 1"},
 		{tenHours, "--time-zone=Local", "is not a time zone"},
+		{tenHours, "--report=missing/report.html", "--report: stat missing"},
+		{tenHours, "--report=.", "takes the name of a file"},
+		{tenHours, "--history=recommend.go --report=./recommend.go", "would overwrite recommend.go"},
 		{tenHours, "--skip=1d", "leaves nothing of the history"},
 		{tenHours, "--skip=5h", "no pod was created"},
 		{oneGroup + "web\n", "", `no buffer reaches 95% in "web"`},
@@ -41,5 +50,29 @@ func TestRecommendNamesWhatIsWrong(t *testing.T) {
 		if !strings.Contains(fmt.Sprint(err), tc.want) {
 			t.Errorf("got %v, want %q", err, tc.want)
 		}
+	}
+}
+
+func TestNamesStayTextInARecommendation(t *testing.T) {
+	const name = `"><img src=x onerror=alert(1)>{{.}}`
+	path := filepath.Join(t.TempDir(), "report.html")
+	csv := "created,ended,cpu,group\n"
+	for _, row := range []string{",1767640000,8,", "1767600000,1767600060,,", "1767610000,1767613600,8,"} {
+		csv += row + `"` + strings.ReplaceAll(name, `"`, `""`) + "\"\n"
+	}
+	csv += "1767610000,1767613600,8,quiet\n,,1,quiet\n"
+	file, figures, err := execute(t, csv, "recommend", "--history=-", policyFile(t, "defaults: {nodeTemplate: {allocatable: {cpu: 9}}}"), "--report", path)
+	if err != nil {
+		t.Fatal(figures, err)
+	}
+	if p, err := policy.Parse([]byte(file)); err != nil || len(p.Groups) != 1 || p.Groups[0].Name != name {
+		t.Errorf("got\n%s%v", file, err)
+	}
+	html, _ := os.ReadFile(path)
+	if !strings.Contains(string(html), template.HTMLEscapeString(name)) || !strings.Contains(string(html), "No buffer is needed") {
+		t.Errorf("the page lacks a group:\n%s", html)
+	}
+	if found := regexp.MustCompile(`<img|<script|<link|https?:|url\(|NaN|Inf\b|ZgotmplZ`).Find(html); found != nil {
+		t.Errorf("the page has %s", found)
 	}
 }

@@ -1,4 +1,4 @@
-// Command demo shows buffer-keeper at work on a real control plane on loopback.
+// Command demo shows a recommendation for a made-up history, and buffer-keeper at work on a real control plane on loopback.
 package main
 
 import (
@@ -38,14 +38,27 @@ func main() {
 }
 
 func run(ctx context.Context, keep bool) error {
-	fmt.Println("# Starting etcd, kube-apiserver and kube-scheduler, and building buffer-keeper.")
+	fmt.Println("# Building buffer-keeper.")
+	dir, err := os.MkdirTemp("", "buffer-keeper-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	term, err := newTerminal(ctx, dir)
+	if err != nil {
+		return err
+	}
+	if err := showRecommendation(ctx, term); err != nil {
+		return err
+	}
+
+	say("Now the keeper itself. Starting etcd, kube-apiserver and kube-scheduler.")
 	cluster, err := controlplane.Start(ctx, controlplane.Options{Scheduler: true})
 	if err != nil {
 		return err
 	}
 	defer cluster.Stop()
-	term, err := newTerminal(ctx, cluster)
-	if err != nil {
+	if err := term.connect(ctx, cluster); err != nil {
 		return err
 	}
 	if err := load(ctx, cluster); err != nil {

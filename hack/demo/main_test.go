@@ -134,13 +134,14 @@ func TestTheDemoShowsTheJobAndCleansUp(t *testing.T) {
 	t.Parallel()
 	d := startDemo(t)
 	d.await(`(?ms)` + strings.Join([]string{
+		`makes up a week`, `^\$ buffer-keeper recommend[^\n]*\nGroup builds, [^\n]* Keep \d+ slots`, `^  schedules:$`,
 		`^\$ buffer-keeper plan`, `^gpu [^\n]* Ordering$`, `^web [^\n]* Holding$`,
 		`^\$ kubectl get nodes`, `^web-3 +NeededForBuffer +true\nweb-4 +<none> +<none>$`,
 		`^\$ kubectl get pods`, `^placeholder-gpu-\S+ +0/1 +Pending`,
 		`^\$ buffer-keeper status\nLast pass: Succeeded`, `^gpu [^\n]* Holding$`,
 	}, `.*`))
 	d.wantCleanEnd(0)
-	if output := d.output(); strings.Contains(output, "Warning") {
+	if _, output, _ := strings.Cut(d.output(), "Starting etcd"); strings.Contains(output, "Warning") {
 		t.Errorf("the demo's cluster or policy draws a warning:\n%s", output)
 	}
 }
@@ -158,6 +159,7 @@ func TestAKeptDemoServesUntilCtrlC(t *testing.T) {
 func TestCtrlCDuringTheStartCleansUp(t *testing.T) {
 	t.Parallel()
 	d := startDemo(t)
+	d.await("Starting etcd")
 	rig.Eventually(t, func() error {
 		if logs, _ := filepath.Glob(filepath.Join(d.tempDir, "*", "kube-apiserver.log")); logs == nil {
 			return errors.New("the API server has not begun to start")

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -22,32 +21,29 @@ type terminal struct {
 	env []string
 }
 
-// newTerminal keeps all its files in the cluster's folder, which goes with the cluster.
-func newTerminal(ctx context.Context, cluster *controlplane.Cluster) (*terminal, error) {
-	dir := filepath.Join(cluster.Dir, "demo")
+// newTerminal keeps all its files in a folder, and builds buffer-keeper there.
+func newTerminal(ctx context.Context, dir string) (*terminal, error) {
 	bin := filepath.Join(dir, "bin")
-	if err := os.MkdirAll(bin, 0o700); err != nil {
+	if err := os.Mkdir(bin, 0o700); err != nil {
 		return nil, err
 	}
 	build := exec.CommandContext(ctx, "go", "build", "-o", bin, "github.com/bufferkeeper/buffer-keeper/cmd/buffer-keeper")
-	build.Env = append(build.Environ(), "GOTMPDIR="+cluster.Dir)
+	build.Env = append(build.Environ(), "GOTMPDIR="+dir)
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building buffer-keeper: %w\n%s", err, output)
 	}
+	env := append(os.Environ(), "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	return &terminal{dir, env}, os.WriteFile(filepath.Join(dir, "policy.yaml"), policy, 0o600)
+}
+
+// connect adds kubectl, and points both programs at a cluster.
+func (t *terminal) connect(ctx context.Context, cluster *controlplane.Cluster) error {
 	kubectl, err := toolbox.Path(ctx, toolbox.Kubectl)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	env := append(os.Environ(),
-		"PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"),
-		"KUBECONFIG="+cluster.Kubeconfig,
-		"KUBECACHEDIR="+filepath.Join(cluster.Dir, "kubectl-cache"),
-		"KUBERC=off",
-	)
-	return &terminal{dir, env}, errors.Join(
-		os.Symlink(kubectl, filepath.Join(bin, "kubectl")),
-		os.WriteFile(filepath.Join(dir, "policy.yaml"), policy, 0o600),
-	)
+	t.env = append(t.env, "KUBECONFIG="+cluster.Kubeconfig, "KUBECACHEDIR="+filepath.Join(t.dir, "kubectl-cache"), "KUBERC=off")
+	return os.Symlink(kubectl, filepath.Join(t.dir, "bin", "kubectl"))
 }
 
 // command goes through a shell, so that the line shown is the line run.

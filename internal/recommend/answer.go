@@ -48,7 +48,8 @@ type Group struct {
 	Verdict Verdict
 	// PerZone is true if each zone has a candidate's slots, and HadTargets if the given policy keeps a buffer.
 	PerZone, HadTargets bool
-	Price               *float64
+	// Priced is true if the policy has a price for all its nodes.
+	Priced bool
 	// Best is the choice or, if the goal is out of reach, what came closest. Alone is the autoscaler with no buffer.
 	Best, Alone *Trial
 	// PausePods are the cheapest that meet the goal, and Given is the given policy's buffer. Either may be nil.
@@ -164,8 +165,12 @@ func (a *Answer) CheckSentence(g *Group) string {
 	if g.Check == nil {
 		return "Not checked on later days: that takes two days of history, with pods in the earlier and the later ones."
 	}
-	return fmt.Sprintf("Chosen from the first %s alone, the answer is %s. With it, %s of the pods of the last %s start at once.",
-		Days(g.Check.Split.Sub(a.From)), g.Check.Earlier, Percent(g.Check.Later.NoWait()), Days(a.To.Sub(g.Check.Split)))
+	choice := g.Check.Earlier.String()
+	if choice == g.Best.String() {
+		choice = "the same"
+	}
+	return fmt.Sprintf("From the first %s alone, the answer is %s. With it, %s of the pods of the last %s start at once.",
+		Days(g.Check.Split.Sub(a.From)), choice, Percent(g.Check.Later.NoWait()), Days(a.To.Sub(g.Check.Split)))
 }
 
 // Print writes the answer for a terminal, without the policy and the warnings.
@@ -190,14 +195,14 @@ func (a *Answer) Print(w io.Writer) error {
 
 func (g *Group) printTable(w io.Writer) {
 	header := []string{"BUFFER", "NO-WAIT", "NODE-HOURS", "IDLE-NODE-HOURS"}
-	if g.Price != nil {
+	if g.Priced {
 		header = append(header, "COST")
 	}
 	fmt.Fprintln(w, "  "+strings.Join(header, "\t"))
 	for _, row := range g.Rows() {
 		fmt.Fprintf(w, "  %s\t%s\t%.1f\t%.1f", row.Name, Percent(row.NoWait()), row.NodeHours, row.IdleNodeHours)
-		if g.Price != nil {
-			fmt.Fprintf(w, "\t%.2f", row.NodeHours**g.Price)
+		if g.Priced {
+			fmt.Fprintf(w, "\t%.2f", row.Cost)
 		}
 		fmt.Fprintln(w)
 	}

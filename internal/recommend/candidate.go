@@ -36,7 +36,10 @@ func (c Candidate) String() string {
 	}
 	text := words.Plural(c.Replicas, "slot") + " of " + strings.Join(amounts, ",")
 	if c.Busy != nil {
-		text += fmt.Sprintf(" %s and %d otherwise", c.Busy, c.QuietReplicas)
+		text += " " + c.Busy.String()
+	}
+	if c.QuietReplicas > 0 {
+		text += fmt.Sprintf(" and %d otherwise", c.QuietReplicas)
 	}
 	if c.ReleaseDelay > 0 {
 		text += ", released after " + shortDuration(c.ReleaseDelay)

@@ -97,7 +97,8 @@ func (s *search) promise(e entry, outcomes []outcome, toBeat float64) promise {
 	dearer := replayed.IdleNodeHours / estimated.IdleNodeHours
 
 	t := s.least(e.family, mayWait, from, e.Replicas, toBeat/dearer)
-	if t.Replicas >= below || t.Waited > max(mayWait, s.mayWait) {
+	tried := slices.ContainsFunc(outcomes, func(o outcome) bool { return o.estimated == t })
+	if tried || t.Replicas >= below || t.Waited > max(mayWait, s.mayWait) {
 		return promise{}
 	}
 	return promise{entry{e.family, t}, t.score() * dearer}

@@ -65,15 +65,11 @@ type hourlyLoad struct {
 	load float64
 }
 
-// busyHours returns the hours in which more pods came than in the rest, day after day, or nil if there are none.
-// It takes how many pods came in each hour from a start on.
-func busyHours(start time.Time, pods []int, zone *time.Location) (best *Hours) {
-	const (
-		// Fewer days show no habit, and one weekend may be chance.
-		leastDays, leastDaysForWeekends = 3, 13
-		// Shorter stretches are mostly one burst, or one lull.
-		leastHours = 3
-	)
+// busyHours returns stretches, from short to long, in which more pods came than in the rest, day after day, as far
+// as there are such. It takes how many pods came in each hour from a start on.
+func busyHours(start time.Time, pods []int, zone *time.Location) (found []*Hours) {
+	// Fewer days show no habit, and one weekend may be chance.
+	const leastDays, leastDaysForWeekends = 3, 13
 	if len(pods) < leastDays*24 {
 		return nil
 	}
@@ -83,22 +79,29 @@ func busyHours(start time.Time, pods []int, zone *time.Location) (best *Hours) {
 		// The room that random arrivals need grows with the root of their number. That also keeps one burst from deciding.
 		loads[i] = hourlyLoad{hourOfWeek{at.Weekday(), at.Hour()}, math.Sqrt(float64(count))}
 	}
-	most := 0.0
-	for _, weekdays := range []bool{false, true} {
-		if weekdays && len(pods) < leastDaysForWeekends*24 {
-			break
-		}
-		for first := range 24 {
-			for count := leastHours; count <= 24-leastHours; count++ {
-				hours := &Hours{first, count, weekdays, zone}
-				if explained := hours.split(loads).explained(); explained > most {
-					best, most = hours, explained
-				}
+	for _, length := range []struct{ least, most int }{{3, 5}, {6, 9}, {10, 15}, {16, 22}} {
+		best := bestSplit(loads, length.least, length.most, Hours{Zone: zone})
+		if len(pods) >= leastDaysForWeekends*24 {
+			if other := bestSplit(loads, length.least, length.most, Hours{Weekdays: true, Zone: zone}); other.split(loads).explained() > best.split(loads).explained() {
+				best = other
 			}
 		}
+		if best.recur(loads) {
+			found = append(found, &best)
+		}
 	}
-	if best == nil || !best.recur(loads) {
-		return nil
+	return found
+}
+
+// bestSplit returns the hours of some lengths that tell the busy from the quiet best. They are otherwise like the given ones.
+func bestSplit(loads []hourlyLoad, least, most int, hours Hours) (best Hours) {
+	bestExplained := math.Inf(-1)
+	for hours.First = range 24 {
+		for hours.Count = least; hours.Count <= most; hours.Count++ {
+			if explained := hours.split(loads).explained(); explained > bestExplained {
+				best, bestExplained = hours, explained
+			}
+		}
 	}
 	return best
 }

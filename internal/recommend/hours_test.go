@@ -3,6 +3,7 @@ package recommend
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 )
@@ -30,12 +31,12 @@ func TestBusyHours(t *testing.T) {
 				pods[i] += 30
 			}
 		}
-		got := "none"
-		if hours := busyHours(monday, pods, time.UTC); hours != nil {
+		var got []string
+		for _, hours := range busyHours(monday, pods, time.UTC) {
 			schedule := hours.schedule(3 * time.Minute)
-			got = fmt.Sprintf("%s: %s for %s", hours, schedule.Start, schedule.Duration.Duration)
+			got = append(got, fmt.Sprintf("%s: %s for %s", hours, schedule.Start, schedule.Duration.Duration))
 		}
-		if got != tc.want {
+		if tc.want != "none" && !slices.Contains(got, tc.want) || tc.want == "none" && got != nil {
 			t.Errorf("%s: got %s, want %s", tc.name, got, tc.want)
 		}
 	}

@@ -1,8 +1,10 @@
 package recommend
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/replay"
+	"github.com/bufferkeeper/buffer-keeper/internal/wallclock"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -40,9 +43,9 @@ func (j *job) policyWith(base *policy.Policy, pool *replay.Pool, c Candidate) *p
 
 // set writes a candidate into settings, and switches off the targets that they would inherit.
 func (j *job) set(s *policy.Settings, inherited policy.Settings, pool *replay.Pool, c Candidate) {
-	s.Targets, s.Schedules, s.ReleaseDelay = cancelling(inherited.Targets), nil, nil
-	if len(inherited.Schedules) > 0 {
-		s.Schedules = []policy.Schedule{}
+	s.Targets, s.ReleaseDelay = cancelling(inherited.Targets), nil
+	if s.Schedules = planned(j.given.SettingsAt(pool.Name, pool.History.Start).Schedules, pool); len(s.Schedules)+len(inherited.Schedules) == 0 {
+		s.Schedules = nil
 	}
 	if c.Requests == nil {
 		return
@@ -55,7 +58,7 @@ func (j *job) set(s *policy.Settings, inherited policy.Settings, pool *replay.Po
 	} else {
 		schedule := c.Busy.schedule(j.Timers.NodeStartup)
 		schedule.Slots = slots(c.Replicas)
-		if s.Schedules = []policy.Schedule{schedule}; c.QuietReplicas > 0 {
+		if s.Schedules = append(s.Schedules, schedule); c.QuietReplicas > 0 {
 			s.Slots = slots(c.QuietReplicas)
 		}
 	}
@@ -71,6 +74,15 @@ func (j *job) set(s *policy.Settings, inherited policy.Settings, pool *replay.Po
 	if nodes > usual && ptr.Deref(s.MaxRefillStep, *inherited.MaxRefillStep) == usual {
 		s.MaxRefillStep = &nodes
 	}
+}
+
+// planned returns the schedules for a single time that is not over, such as a launch. No history can speak for them.
+func planned(schedules []policy.Schedule, pool *replay.Pool) []policy.Schedule {
+	return slices.DeleteFunc(append([]policy.Schedule{}, schedules...), func(s policy.Schedule) bool {
+		zone, _ := time.LoadLocation(s.TimeZone) // The policy is valid.
+		start, err := wallclock.Parse(s.Start, zone)
+		return err != nil || start.Add(s.Duration.Duration).Before(pool.History.End())
+	})
 }
 
 // cancelling returns targets that override with nothing those that ask for something.
@@ -95,7 +107,7 @@ func cancelling(t policy.Targets) (none policy.Targets) {
 
 func hasTargets(p *policy.Policy, pool *replay.Pool) bool {
 	s := p.SettingsAt(pool.Name, pool.History.Start)
-	return len(s.Schedules) > 0 || !isZero(cancelling(s.Targets))
+	return len(s.Schedules) > len(planned(s.Schedules, pool)) || !isZero(cancelling(s.Targets))
 }
 
 // replayGiven returns nil for a policy that cannot be replayed, as its slots take their pods from a cluster.
@@ -104,6 +116,12 @@ func (b *bench) replayGiven() *Trial {
 		return nil
 	}
 	return b.try(Candidate{}, b.runOf(replay.Keeper, b.given), 0.4)
+}
+
+// priceOf returns what a node of one of the pool's zones costs per hour, or nil.
+func (j *job) priceOf(pool *replay.Pool, zone int) *float64 {
+	settings := j.given.SettingsAt(pool.Name, pool.History.Start)
+	return inventory.PriceOf(&settings, cmp.Or(pool.Groups[zone].Recorded.Shape, &inventory.Shape{}).Labels)
 }
 
 // nodeOf returns what a new node offers in each of the pool's zones.

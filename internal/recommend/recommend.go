@@ -96,7 +96,10 @@ func (j *job) answer(pool *replay.Pool, meter *progress) Group {
 	if g.Given != nil && g.Given.Waited <= j.mayWait(g.Given.Pods) && (g.Verdict == OutOfReach || g.Verdict == Found && g.Given.score() <= g.Best.score()) {
 		g.Verdict, g.Best, check = GivenIsBest, g.Given, nil
 	}
-	g.Check, g.Price = check, j.given.SettingsAt(pool.Name, pool.History.Start).PricePerNodeHour
+	g.Check, g.Priced = check, true
+	for zone := range pool.Groups {
+		g.Priced = g.Priced && j.priceOf(pool, zone) != nil
+	}
 	return g
 }
 

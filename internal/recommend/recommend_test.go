@@ -126,6 +126,7 @@ func TestVerdicts(t *testing.T) {
 		{"the given slots are as good", "groups: [{name: web, " + enough + ", " + node + "}]", bursts, recommend.GivenIsBest, "name: mine", "burst"},
 		{"the given buffer is too large", "groups: [{name: web, emptyNodes: 9, refill: true, " + node + "}]", bursts, recommend.Found, "replicas: 2", "emptyNodes"},
 		{"a slot of a workload is not replayed", "groups: [{name: web, slots: [{name: s, replicas: 1, podTemplateRef: {namespace: a, name: b}}], " + node + "}]", bursts, recommend.Found, "replicas: 2", "podTemplateRef"},
+		{"a launch stays planned", "groups: [{name: web, schedules: [{start: 2027-01-01T08:00, duration: 1h, minFree: {cpu: 1}}, {start: 2027-03-01T08:00, duration: 1h, spareNodes: 9}], " + node + "}]", bursts, recommend.Found, "spareNodes: 9", "minFree"},
 		{"nothing names the group", "defaults: {spareNodes: 9, " + node + "}", bursts, recommend.Found, "defaults:\n  slots:", "groups"},
 		{"no pod comes", "groups: [{name: web, spareNodes: 3, " + node + "}]", []burst{{at: -time.Minute, pods: 1, cpu: "1"}}, recommend.NoPods, "spareNodes: 3", "slots"},
 	} {
@@ -216,7 +217,7 @@ func TestBusyHoursGetAScheduleAndTheSameOneEveryTime(t *testing.T) {
 func TestBurstsThatGrowDrawAWarning(t *testing.T) {
 	h := historyOf(t, 3*day, slices.Concat(every(5*time.Hour, time.Hour, 2*day, 1), every(5*time.Hour, 2*day+3*time.Hour, 3*day-time.Hour, 4)))
 	a, _, figures := find(t, h, onlyWeb, optionsFor(t, "95%"))
-	const want = "Chosen from the first 2 days alone, the answer is 1 slot of cpu=8. With it, 25.0% of the pods of the last 24 hours start at once."
+	const want = "From the first 2 days alone, the answer is 1 slot of cpu=8. With it, 25.0% of the pods of the last 24 hours start at once."
 	if !strings.Contains(figures, want) || a.Warnings[0].Reason != recommend.MissedLater || a.Groups[0].Best.Replicas != 4 {
 		t.Errorf("got\n%s%v", figures, a.Warnings)
 	}

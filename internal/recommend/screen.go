@@ -29,39 +29,62 @@ type entry struct {
 	*Trial
 }
 
-// screen ranks families by estimates, the best first: shapes alone, then release delays and schedules for the best shape.
+// screen ranks families by estimates, the best first. Each step varies one thing in the best of the steps before.
 func (s *search) screen() []entry {
 	arrivals, node := s.arrivals(), nodeOf(s.pool)
 	waited := slices.DeleteFunc(slices.Clone(arrivals), func(pod history.Pod) bool { return !s.alone.waitedAt[pod.Created] })
-	var plain []family
+	var shaped []family
 	for _, shape := range shapesOf(waited, node) {
-		plain = append(plain, family{requests: shape})
+		shaped = append(shaped, family{requests: shape})
 		s.enough[shape] = enoughReplicas(arrivals, 2*s.Timers.NodeStartup+2*time.Minute, *shape, node)
 	}
-	entries := s.rank(inParallel(plain, func(f family) entry { return entry{f, s.least(f, s.mayWait, 1, 1, math.Inf(1))} }))
-	best := entries[0]
-	if best.Waited > s.mayWait {
+	entries := s.extend(nil, shaped)
+	plain := entries[0]
+	if plain.Waited > s.mayWait {
 		return entries
 	}
+	entries = s.extend(entries, delayed(plain.family))
 
-	var others []family
-	busy := s.busyHours(arrivals)
-	for _, delay := range releaseDelays {
-		if delay > 0 {
-			others = append(others, family{requests: best.requests, releaseDelay: delay})
-		}
-		if busy != nil {
-			others = append(others, family{best.requests, busy, 0, delay}, family{best.requests, busy, 50, delay})
+	var scheduled []family
+	for _, busy := range s.busyHours(arrivals) {
+		for _, quietPercent := range []int{0, 34, 67} {
+			scheduled = append(scheduled, family{plain.requests, busy, quietPercent, entries[0].releaseDelay})
 		}
 	}
-	return s.rank(append(entries, inParallel(others, func(f family) entry {
-		return entry{f, s.least(f, s.mayWait, 1, best.Replicas, best.score())}
-	})...))
+	entries = s.extend(entries, scheduled)
+	var refined []family
+	for _, e := range entries {
+		if e.busy != nil && len(refined) < 3*len(releaseDelays) {
+			refined = append(refined, delayed(e.family)...)
+		}
+	}
+	return s.extend(entries, refined)
 }
 
-func (s *search) busyHours(arrivals []history.Pod) *Hours {
-	start := s.pool.History.Start.Add(s.from)
-	start = start.Add(time.Hour - 1).Truncate(time.Hour)
+func delayed(f family) (families []family) {
+	for _, f.releaseDelay = range releaseDelays {
+		families = append(families, f)
+	}
+	return families
+}
+
+// extend adds families to a ranking. Of those that end at the same candidate, one stays.
+func (s *search) extend(entries []entry, families []family) []entry {
+	guess, limit := 1, math.Inf(1)
+	if len(entries) > 0 {
+		guess, limit = entries[0].Replicas, entries[0].score()
+	}
+	for _, e := range inParallel(families, func(f family) entry { return entry{f, s.least(f, s.mayWait, 1, guess, limit)} }) {
+		if !slices.ContainsFunc(entries, func(known entry) bool { return known.Trial == e.Trial }) {
+			entries = append(entries, e)
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int { return s.compare(a.Trial, b.Trial) })
+	return entries
+}
+
+func (s *search) busyHours(arrivals []history.Pod) []*Hours {
+	start := s.pool.History.Start.Add(s.from).Add(time.Hour - 1).Truncate(time.Hour)
 	from := start.Sub(s.pool.History.Start)
 	hourly := make([]int, max(s.window.To-from, 0)/time.Hour)
 	for _, pod := range arrivals {
@@ -70,11 +93,6 @@ func (s *search) busyHours(arrivals []history.Pod) *Hours {
 		}
 	}
 	return busyHours(start, hourly, s.Zone)
-}
-
-func (s *search) rank(entries []entry) []entry {
-	slices.SortStableFunc(entries, func(a, b entry) int { return s.compare(a.Trial, b.Trial) })
-	return entries
 }
 
 // compare puts the trials that meet the goal first, by their score, and then the others by how close they come.

@@ -16,7 +16,9 @@ type Trial struct {
 	Candidate
 	Pods, Waited             int
 	NodeHours, IdleNodeHours float64
-	Timeline                 []replay.Sample
+	// Cost and IdleCost are the two at the policy's prices.
+	Cost, IdleCost float64
+	Timeline       []replay.Sample
 
 	// waitedAt are the times at which the pods that waited were created, if there was no buffer.
 	waitedAt map[time.Duration]bool
@@ -69,10 +71,10 @@ func (b *bench) replay(c Candidate) *Trial {
 }
 
 func (b *bench) runOf(buffer replay.Buffer, p *policy.Policy) replay.Run {
-	const samples = 400
+	const samples = 300
 	return replay.Run{
 		Pool: b.pool, Buffer: buffer, Policy: p, Timers: b.Timers, Window: b.window, Skip: b.from - b.window.From,
-		TimelineStep: ((b.window.To - b.from) / samples).Truncate(time.Minute) + time.Minute,
+		TimelineStep: ((b.window.To - b.from) / samples).Truncate(10*time.Minute) + 10*time.Minute,
 	}
 }
 
@@ -91,6 +93,9 @@ func (b *bench) try(c Candidate, run replay.Run, work float64) *Trial {
 	for zone, r := range results[0] {
 		t.Pods, t.Waited = t.Pods+r.Pods, t.Waited+len(r.Waits)
 		t.NodeHours, t.IdleNodeHours = t.NodeHours+r.NodeHours, t.IdleNodeHours+r.IdleNodeHours
+		if price := b.priceOf(b.pool, zone); price != nil {
+			t.Cost, t.IdleCost = t.Cost+r.NodeHours**price, t.IdleCost+r.IdleNodeHours**price
+		}
 		for i := 0; i < len(r.Waits) && run.Buffer == replay.NoBuffer; i++ {
 			t.waitedAt[r.Waits[i].Created] = true
 		}
