@@ -49,6 +49,10 @@ func (o *Options) loadPolicy() (*policy.Policy, error) {
 	return p, nil
 }
 
+func (o *Options) scope() snapshot.Scope {
+	return snapshot.Scope{Namespace: o.Namespace, CapacityBuffers: o.CapacityBuffers, VolumeLimits: o.VolumeLimits, Karpenter: o.Karpenter}
+}
+
 // Keeper keeps the buffer of one cluster.
 type Keeper struct {
 	options  Options
@@ -90,8 +94,7 @@ func New(config *rest.Config, options Options) (*Keeper, error) {
 // Run makes passes until ctx ends, and leaves the holds in place. With no interval it makes
 // one pass and returns its error. Calls must not overlap.
 func (k *Keeper) Run(ctx context.Context) error {
-	scope := snapshot.Scope{Namespace: k.options.Namespace, CapacityBuffers: k.options.CapacityBuffers, VolumeLimits: k.options.VolumeLimits, Karpenter: k.options.Karpenter}
-	cluster := live.New(k.client, scope, k.options.Interval)
+	cluster := live.New(k.client, k.options.scope(), k.options.Interval)
 	defer cluster.Close()
 	k.metrics.SetLeading(true)
 	defer k.metrics.SetLeading(false)

@@ -58,6 +58,7 @@ func (k *Keeper) pass(ctx context.Context, cluster reader) error {
 	} else {
 		k.policy = next
 	}
+	pass.Policy, pass.Gates = k.policy, k.options.scope().Gates()
 
 	k.planAndApply(ctx, cluster, pass)
 	if err := context.Cause(ctx); err != nil {

@@ -90,14 +90,21 @@ func (p *Policy) SettingsAt(group string, now time.Time) Settings {
 			settings = entry.over(settings)
 		}
 	}
-	for _, schedule := range settings.Schedules {
-		if schedule.activeAt(now) {
-			settings.Targets = schedule.over(settings.Targets)
-			settings.MaxExtraNodes = cmp.Or(schedule.MaxExtraNodes, settings.MaxExtraNodes)
-			break
-		}
+	if schedule := settings.ScheduleAt(now); schedule != nil {
+		settings.Targets = schedule.over(settings.Targets)
+		settings.MaxExtraNodes = cmp.Or(schedule.MaxExtraNodes, settings.MaxExtraNodes)
 	}
 	return settings
+}
+
+// ScheduleAt returns the first of the schedules that is open at a time, or nil.
+func (s Settings) ScheduleAt(now time.Time) *Schedule {
+	for i := range s.Schedules {
+		if s.Schedules[i].activeAt(now) {
+			return &s.Schedules[i]
+		}
+	}
+	return nil
 }
 
 func (t Targets) over(base Targets) Targets {

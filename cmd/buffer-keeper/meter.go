@@ -3,10 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"sync"
-
-	"golang.org/x/term"
 )
 
 // meter shows on one line of a terminal how far some work has come. Elsewhere it shows nothing. Goroutines may share it.
@@ -17,7 +14,7 @@ type meter struct {
 }
 
 func newMeter(w io.Writer) *meter {
-	if file, isFile := w.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+	if isTerminal(w) {
 		return &meter{terminal: w}
 	}
 	return &meter{terminal: io.Discard}

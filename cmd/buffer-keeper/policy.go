@@ -57,6 +57,11 @@ func (p *policyFlags) load() (*policy.Policy, error) {
 	return loaded, nil
 }
 
+// given is true if a flag sets the policy or turns a gate on.
+func (p *policyFlags) given() bool {
+	return p.file != "" || p.ratio != nil || p.scope("").Gates() != nil
+}
+
 // isStream is true for a pipe or a terminal. On macOS, /dev/stdin is one even if it leads to a file.
 func isStream(path string) bool {
 	info, err := os.Stat(path)

@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/apply"
+	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
+	"github.com/bufferkeeper/buffer-keeper/internal/features"
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
@@ -69,20 +71,24 @@ func (o *releaseOptions) run(command *cobra.Command) error {
 	for _, name := range outcome.Deleted {
 		fmt.Fprintf(out, "pod/%s deleted%s\n", name, suffix)
 	}
-	if len(outcome.Nodes)+len(outcome.Deleted)+len(outcome.Errors) == 0 {
+	keeper, err := report.ReadStatus(ctx, client, namespace)
+	if err != nil {
+		keeper = &report.Installed{} // A release needs no status.
+	}
+	buffers, failures := capacitybuffer.Reset(ctx, client, o.dryRun)
+	for _, name := range buffers {
+		fmt.Fprintf(out, "capacitybuffer/%s reset in namespace %s%s\n", name.Name, name.Namespace, suffix)
+	}
+	if !slices.Contains(keeper.FeatureGates, features.CapacityBuffers) {
+		failures = slices.DeleteFunc(failures, apierrors.IsForbidden) // The rights come with the gate.
+	}
+	if failures = append(outcome.Errors, failures...); len(outcome.Nodes)+len(outcome.Deleted)+len(buffers)+len(failures) == 0 {
 		fmt.Fprintln(out, "Nothing to release.")
 	}
-	if o.afterPods == nil {
-		warnOfKeeper(command, client, namespace)
+	if o.afterPods == nil && keeper.MayBeRunning(client.Now()) {
+		fmt.Fprintf(command.ErrOrStderr(), "Warning: a keeper reported %s. If it or its CronJob is still running, it will undo this release: pause or remove it first.\n", keeper.Age(client.Now()))
 	}
-	return report.JoinErrors(outcome.Errors)
-}
-
-func warnOfKeeper(command *cobra.Command, client *kube.Client, namespace string) {
-	status, err := report.ReadStatus(command.Context(), client, namespace)
-	if err == nil && status.MayBeRunning(client.Now()) {
-		fmt.Fprintf(command.ErrOrStderr(), "Warning: a keeper reported %s. If it or its CronJob is still running, it will undo this release: pause or remove it first.\n", status.Age(client.Now()))
-	}
+	return report.JoinErrors(failures)
 }
 
 func (o *releaseOptions) awaitPods(ctx context.Context, client *kube.Client, namespace string) error {

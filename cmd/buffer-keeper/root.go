@@ -42,9 +42,12 @@ Start with plan, which writes nothing.`,
 
 	for _, command := range []*cobra.Command{
 		newPlanCommand(), newRecommendCommand(), newReplayCommand(), newRunCommand(), newValidateCommand(), newStatusCommand(),
+		newExplainCommand(), newBoostCommand(),
 		newSwitchCommand(true), newSwitchCommand(false), newReleaseCommand(), newVersionCommand(),
 	} {
-		command.Args, command.ValidArgsFunction = noArguments, cobra.NoFileCompletions
+		if command.ValidArgsFunction = cobra.NoFileCompletions; command.Args == nil {
+			command.Args = noArguments
+		}
 		root.AddCommand(command)
 	}
 	return root
@@ -55,6 +58,15 @@ func noArguments(command *cobra.Command, args []string) error {
 		return usageErrorf("%s takes only flags, but got %q", command.Name(), args[0])
 	}
 	return nil
+}
+
+func oneArgument(what string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return usageErrorf("%s takes the name of %s, but got %q", command.Name(), what, args)
+		}
+		return nil
+	}
 }
 
 func newVersionCommand() *cobra.Command {

@@ -4,12 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/kube"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
@@ -99,17 +96,4 @@ func (a *Applier) store(ctx context.Context, w *Work, out *Outcome) storeResult 
 		out.fail(fmt.Errorf("cannot store ConfigMap %s/%s: %w", a.namespace, state.Name, err))
 	}
 	return stateUnsaved
-}
-
-// SetPaused turns the switch that every keeper of the namespace reads before it writes. To turn it off also marks a resume.
-func SetPaused(ctx context.Context, client *kube.Client, namespace string, paused bool) error {
-	patch := fmt.Sprintf(`{"data":{%q:"true"}}`, state.PausedKey)
-	if !paused {
-		patch = fmt.Sprintf(`{"data":{%q:"false",%q:%q}}`, state.PausedKey, state.ResumedKey, time.Now().UTC().Format(time.RFC3339Nano))
-	}
-	_, err := client.ConfigMaps(namespace).Patch(ctx, state.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: kube.Component})
-	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("no keeper has run in namespace %s, which has no ConfigMap %s: check --namespace and --context", namespace, state.Name)
-	}
-	return err
 }

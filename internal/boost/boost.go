@@ -33,6 +33,16 @@ func (b Boost) Over(settings policy.Settings, now time.Time) policy.Settings {
 	return settings
 }
 
+// Validate applies the policy's limits to what the boost sets.
+func (b Boost) Validate() error {
+	_, err := (&policy.Policy{Defaults: b.Over(policy.Settings{}, b.From)}).Complete()
+	return err
+}
+
+func (b Boost) String() string {
+	return fmt.Sprintf("the boost %s from %s until %s", b.Settings(), b.From.Format(time.RFC3339), b.Until.Format(time.RFC3339))
+}
+
 // Settings lists what the boost sets, by the policy's names.
 func (b Boost) Settings() string {
 	var parts []string

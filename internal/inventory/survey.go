@@ -29,6 +29,9 @@ type Cluster struct {
 	Pending, PendingDemand []*Pod
 	// Placeholders are of every namespace and phase, in no order.
 	Placeholders []*Pod
+
+	pods  Pods
+	rules *demandRules
 }
 
 // Group is the nodes that share one floor.
@@ -116,7 +119,8 @@ func Survey(in Input) *Cluster {
 		s.addEntry(entry)
 	}
 
-	cluster, rules := &Cluster{}, newDemandRules(p, in.Budgets, in.Now)
+	rules := newDemandRules(p, in.Budgets, in.Now)
+	cluster := &Cluster{pods: in.Pods, rules: rules}
 	nodes := s.adopt(in.Nodes)
 	members := make([]Member, len(nodes))
 	for i, node := range nodes {
@@ -143,7 +147,7 @@ func Survey(in Input) *Cluster {
 			cluster.UngroupedAndIdle = append(cluster.UngroupedAndIdle, node)
 		}
 	}
-	cluster.addUnsummed(in.Pods, rules)
+	cluster.addUnsummed()
 	return cluster
 }
 
@@ -157,7 +161,8 @@ func flagsOf(mirrored policy.Autoscaler) autoscaler.Settings {
 }
 
 // addUnsummed finds the pods that are in no member's sums: placeholders and pending ones.
-func (c *Cluster) addUnsummed(pods Pods, rules *demandRules) {
+func (c *Cluster) addUnsummed() {
+	pods, rules := c.pods, c.rules
 	for _, b := range pods.bins {
 		c.Placeholders = append(c.Placeholders, b.load(rules).placeholders...)
 	}
@@ -172,6 +177,17 @@ func (c *Cluster) addUnsummed(pods Pods, rules *demandRules) {
 	slices.SortFunc(c.PendingDemand, func(a, b *Pod) int {
 		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Namespace(), b.Namespace()), cmp.Compare(a.Name, b.Name))
 	})
+}
+
+// PinsOn returns, by namespace/name, the pods for which a member's autoscaler keeps it, and why.
+func (c *Cluster) PinsOn(m *Member) map[string]autoscaler.Reasons {
+	pins := map[string]autoscaler.Reasons{}
+	for _, pod := range cmp.Or(c.pods.bins[m.Name], &bin{}).pods {
+		if reasons := c.rules.budgets.reasonsOf(pod) & m.Stays; reasons != 0 && !pod.placeholder && !pod.ending && !c.rules.isExpendable(pod) {
+			pins[pod.Namespace()+"/"+pod.Name] = reasons
+		}
+	}
+	return pins
 }
 
 // pool returns the pool of that name, and makes it if it is new.

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/refill"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
-	"github.com/bufferkeeper/buffer-keeper/internal/words"
 )
 
 // decided is what the stages have returned.
@@ -85,7 +83,7 @@ func (d *decided) group(i int, nodes []Node) Group {
 		out.MissingNodes = refill.Forecast(g.Choice)
 	}
 	out.Verdict = d.verdict(i, len(out.Hold) > 0)
-	if lack := describeShortfall(g.Choice, out.Amounts); lack != "" {
+	if lack := describeShortfall(g.Choice); lack != "" {
 		out.Message = "short by " + lack + "; " + out.Message
 	}
 	return out
@@ -107,26 +105,16 @@ func (d *decided) verdict(i int, holds bool) verdict.Verdict {
 	}
 }
 
-func describeShortfall(c *keep.Choice, amounts []account.Amount) string {
+func describeShortfall(c *keep.Choice) string {
 	if !c.IsShort() {
 		return ""
 	}
 	var parts []string
-	for _, amount := range amounts {
-		if amount.Shortfall.Sign() > 0 {
-			parts = append(parts, words.Format(amount.Resource, amount.Shortfall)+" "+string(amount.Resource))
+	for _, miss := range c.Misses() {
+		if miss.Slot != nil {
+			miss.Amount += " of " + miss.Slot.Title()
 		}
-	}
-	if missing := c.Short.MissingEmpty; missing > 0 {
-		parts = append(parts, words.Plural(missing, "empty node"))
-	}
-	for i, missing := range c.Short.Missing {
-		if missing > 0 {
-			parts = append(parts, fmt.Sprintf("%d of %s", missing, c.Slots[i].Title()))
-		}
-	}
-	if unplaced := c.Short.Unplaced; unplaced > 0 {
-		parts = append(parts, "room for "+words.Plural(unplaced, "pod")+" that must move")
+		parts = append(parts, miss.Amount)
 	}
 	return strings.Join(parts, ", ")
 }

@@ -12,8 +12,11 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 )
 
-// Decide makes the plan for one pass. Each stage only reads what the earlier ones have returned.
-func Decide(in Input) *Plan {
+// Decide makes the plan for one pass.
+func Decide(in Input) *Plan { return runStages(in).plan() }
+
+// runStages runs each stage on what the earlier ones have returned, which it only reads.
+func runStages(in Input) *decided {
 	in.Time = in.Time.UTC().Round(0)
 	workloads := targets.NewWorkloads(in.Policy, in.Buffers, in.Workloads, in.State.Workloads)
 	cluster := inventory.Survey(inventory.Input{
@@ -41,8 +44,7 @@ func Decide(in Input) *Plan {
 		accounts[i] = account.Of(g.Choice)
 	}
 
-	all := decided{in, cluster, workloads, wanted, groups, progress, accounts}
-	return all.plan()
+	return &decided{in, cluster, workloads, wanted, groups, progress, accounts}
 }
 
 // keepAndRefill chooses a group's nodes, and finds what it needs beyond them. An expired node stays

@@ -176,7 +176,7 @@ func TestWarnings(t *testing.T) {
 		{"split GPUs, which the label would harm", loaded("", 0).change("a", aws, Size("nvidia.com/gpu=0 nvidia.com/mig-1g.5gb=7")), "UnawaitedDevices", "awaitDevices"},
 		{"split GPUs that are yet to show", loaded("", 0, 0).change("a", Size("nvidia.com/gpu.shared=4")).change("b", Young), "UnawaitedDevices", "awaitDevices"},
 		{"Neuron", loaded("", 0).change("a", aws, Size("aws.amazon.com/neuron=1")), "UnawaitedDevices", "awaitDevices"},
-		{"no GPU label, before the first node", loaded(general("nodeSelector: {pool: a}, nodeTemplate: {allocatable: {nvidia.com/gpu: 1}}")), "EmptyGroup MissingGPULabel", "awaitDevices: true"},
+		{"no GPU label, before the first node", loaded(general("nodeSelector: {pool: a}, nodeTemplate: {allocatable: {nvidia.com/gpu: 1}}")), "MissingGPULabel", "awaitDevices: true"},
 		{"or while it starts", loaded("", 0).change("a", Young, Taint("nvidia.com/gpu")), "MissingGPULabel", "awaitDevices: true"},
 		{"but awaitDevices", loaded(general("awaitDevices: true"), 0).change("a", aws, Size("nvidia.com/gpu=1")), "", ""},
 		{"claimed devices", loaded(quarter, 0).with(Pod("a", "cpu=1", claiming)), "ClaimedDevices", "emptyNodes"},

@@ -50,7 +50,7 @@ func TestSlots(t *testing.T) {
 	}
 	pinned := func(name string) *corev1.Pod { return Pod(name, "cpu=1", Selecting(corev1.LabelHostname, name)) }
 	runGroupCases(t, []groupCase{
-		{name: "15% free in slivers", result: verdict.Ordering, add: 1, message: "short by 1 of slot ci", cluster: slivers},
+		{name: "15% free in slivers", result: verdict.Ordering, add: 1, message: "short by 1 pod of slot ci", cluster: slivers},
 		{name: "counted whole", result: verdict.Holding, hold: "a b", cluster: loaded(general(slotsOf("3", 4)), 0, 0, 0)},
 		{name: "on busy nodes", result: verdict.NothingNeeded, cluster: loaded(general(slotsOf("3", 2)), 5, 5, 0)},
 		{name: "a busy node keeps the hold that a slot needs", result: verdict.Holding, hold: "a", cluster: loaded(general(slotsOf("3", 1)), 5, 8).change("a", Held)},

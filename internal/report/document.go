@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/boost"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
@@ -37,6 +38,8 @@ type Group struct {
 	Result  verdict.Result `json:"result"`
 	Message string         `json:"message,omitempty"`
 	Short   bool           `json:"short"`
+	// Boost is nil unless one is active or to come.
+	Boost *Boost `json:"boost,omitempty"`
 
 	Nodes        map[inventory.State]int `json:"nodes"`
 	Kept         int                     `json:"kept"`
@@ -59,6 +62,12 @@ type Group struct {
 	MissingCostPerHour *float64 `json:"missingCostPerHour,omitempty"`
 }
 
+// Boost is a group's boost, and whether it has started.
+type Boost struct {
+	boost.Boost
+	Active bool `json:"active"`
+}
+
 // Resource is one resource of a group. Buffer, Stranded and Removable add up to FreeNow.
 type Resource struct {
 	Name      corev1.ResourceName `json:"name"`
@@ -71,6 +80,8 @@ type Resource struct {
 	Removable float64             `json:"removable"`
 	// FreeReady is the part of FreeNow that a pod can have at once.
 	FreeReady float64 `json:"freeReady"`
+	// Used is the demand on the nodes that FreeNow is of.
+	Used float64 `json:"used"`
 }
 
 // Node is one node. It has a state and a utilization only if it is in a group.
@@ -101,7 +112,7 @@ type Buffer struct {
 func Summarize(p *plan.Plan, more []warning.Warning) *Document {
 	doc := &Document{Time: p.Time.Truncate(time.Second), Paused: p.Paused, Groups: []Group{}, Warnings: []warning.Warning{}}
 	for i := range p.Groups {
-		doc.Groups = append(doc.Groups, newGroup(&p.Groups[i]))
+		doc.Groups = append(doc.Groups, newGroup(&p.Groups[i], p.Time))
 	}
 	for _, b := range p.Buffers {
 		doc.Buffers = append(doc.Buffers, Buffer{b.Namespace, b.Name, b.Group, b.Wanted, b.Reason, b.Message})
@@ -121,21 +132,28 @@ func Describe(p *plan.Plan, more []warning.Warning) *Document {
 		doc.Groups[i].Hold = p.Groups[i].Hold
 	}
 	for _, n := range p.Nodes {
-		node := Node{Name: n.Name, Group: n.Group, Kept: n.Kept, Held: n.Held, Action: n.Action, Reason: n.Reason, SoftTaints: taintKeys(n.WantTaints)}
-		if n.Member != nil {
-			node.State, node.Utilization = n.Member.State, n.Member.Utilization
-		}
-		doc.Nodes = append(doc.Nodes, node)
+		doc.Nodes = append(doc.Nodes, newNode(n))
 	}
 	return doc
 }
 
-func newGroup(g *plan.Group) Group {
+func newNode(n plan.Node) Node {
+	node := Node{Name: n.Name, Group: n.Group, Kept: n.Kept, Held: n.Held, Action: n.Action, Reason: n.Reason, SoftTaints: taintKeys(n.WantTaints)}
+	if n.Member != nil {
+		node.State, node.Utilization = n.Member.State, n.Member.Utilization
+	}
+	return node
+}
+
+func newGroup(g *plan.Group, now time.Time) Group {
 	group := Group{
 		Name: g.Name, Result: g.Result, Message: g.Message, Short: g.Short,
 		Nodes: map[inventory.State]int{}, Kept: g.Kept, Held: len(g.Hold), AddNodes: g.AddNodes, Placeholders: g.Placeholders,
 		Slots: g.Slots, EmptyNodes: g.EmptyNodes, LargestPod: map[corev1.ResourceName]float64{},
 		ExtraNodes: g.Extra(), ExtraNodesByType: g.ExtraNodes,
+	}
+	if g.Boost != nil {
+		group.Boost = &Boost{*g.Boost, g.Boost.ActiveAt(now)}
 	}
 	for _, state := range inventory.States {
 		group.Nodes[state] = g.Nodes[state]
@@ -144,7 +162,7 @@ func newGroup(g *plan.Group) Group {
 		base := func(amount *big.Int) float64 { return words.InBaseUnits(a.Resource, amount) }
 		group.Resources = append(group.Resources, Resource{
 			a.Resource, base(a.FreeNow), base(a.FreeAfter), base(a.Target), base(a.Shortfall), base(a.Buffer), base(a.Stranded), base(a.Removable),
-			base(a.FreeReady),
+			base(a.FreeReady), base(a.Used),
 		})
 	}
 	for name, amount := range g.LargestPod.All() {

@@ -108,12 +108,17 @@ func statusNews(before, now Status) (news []notice) {
 			add(string(w.Reason), w.Subject, w.Message, true, false)
 		}
 	}
-	lastResults := map[string]verdict.Result{}
+	lastGroups := map[string]Group{}
 	for _, g := range last.Groups {
-		lastResults[g.Name] = g.Result
+		lastGroups[g.Name] = g
 	}
 	for _, g := range doc.Groups {
-		if g.Result == lastResults[g.Name] {
+		if was, is := lastGroups[g.Name].activeBoost(), g.activeBoost(); is != was && is != "" {
+			add("BoostStarted", g.Name+is, fmt.Sprintf("Group %s has %s", g.Name, is), false, false)
+		} else if is != was {
+			add("BoostEnded", g.Name+was, fmt.Sprintf("Group %s no longer has %s", g.Name, was), false, false)
+		}
+		if g.Result == lastGroups[g.Name].Result {
 			continue
 		}
 		message := fmt.Sprintf("Group %s: %s", g.Name, g.Result)
@@ -124,6 +129,13 @@ func statusNews(before, now Status) (news []notice) {
 		add(string(g.Result), g.Name, message, short, !short)
 	}
 	return news
+}
+
+func (g Group) activeBoost() string {
+	if g.Boost == nil || !g.Boost.Active {
+		return ""
+	}
+	return g.Boost.String()
 }
 
 // bufferNews tells of the CapacityBuffers whose reason has changed.

@@ -7,12 +7,14 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-base/featuregate"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/apply"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/internal/waits"
+	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
 // PassResult is the one word for how a pass went.
@@ -37,7 +39,10 @@ const errorsShown = 3
 
 // Pass is all that one pass saw and did.
 type Pass struct {
-	Took      time.Duration
+	Took time.Duration
+	// Policy and Gates are those in force.
+	Policy    *policy.Policy
+	Gates     []featuregate.Feature
 	PolicyErr error
 	ReadErr   error
 	// View, Plan and Waits are nil if the cluster could not be read.

@@ -53,6 +53,7 @@ func (r *Reporter) Report(ctx context.Context, pass *Pass) {
 	}
 	status := pass.status(r.cluster.now(), r.interval, published.Plan)
 	status.Waits = nextWaits(r.last, r.store.takeInherited(), status, pass.Waits)
+	status.Setup, r.store.policy = NewSetup(pass.Policy, pass.Gates)
 	r.metrics.observe(pass, status, r.dryRun)
 
 	writes := writeNews(pass)

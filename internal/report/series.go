@@ -34,11 +34,12 @@ var (
 	heldMetric         = describe("held_nodes", "Nodes that carry our hold.", "group")
 	extraMetric        = describe("extra_nodes", "Nodes that are kept only for the buffer.", "group")
 	extraSecondsMetric = describe("extra_node_seconds_total", "Extra nodes, summed over time.", "group", "instance_type")
-	costMetric         = describe("extra_cost_per_hour", "Extra nodes times the group's price.", "group")
+	costMetric         = describe("extra_cost_per_hour", "What the extra nodes cost.", "group")
 	addMetric          = describe("add_nodes", "Nodes that refill wants on order.", "group")
 	placeholdersMetric = describe("placeholders", "Placeholder pods.", "group")
 	ordersMetric       = describe("orders_total", "Orders placed, and their ends.", "group", "outcome")
 	shortMetric        = describe("group_short", "1 while the group misses a target.", "group")
+	boostedMetric      = describe("group_boosted", "1 while a boost is active.", "group")
 	resultMetric       = describe("group_result", "1 for the group's current result, else 0.", "group", "result")
 	passesMetric       = describe("passes_total", "Passes by result.", "result")
 	successMetric      = describe("last_success_timestamp_seconds", "When a pass last succeeded, or 0.")
@@ -87,6 +88,7 @@ func (s series) group(g Group, totals groupTotals) {
 		s.counter(ordersMetric, totals.orders[outcome], g.Name, string(outcome))
 	}
 	s.flag(shortMetric, g.Short, g.Name)
+	s.flag(boostedMetric, g.activeBoost() != "", g.Name)
 	for _, result := range verdict.Results {
 		s.flag(resultMetric, g.Result == result, g.Name, string(result))
 	}

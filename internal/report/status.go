@@ -34,21 +34,32 @@ type Status struct {
 	Interval metav1.Duration `json:"interval"`
 	// Stopped is true once the daemon has shut down.
 	Stopped bool `json:"stopped,omitempty"`
+	Setup
 	// Plan is from the last pass that made one.
 	Plan *Document `json:"plan,omitempty"`
 	// Waits is nil in the status of an older keeper.
 	Waits *Waits `json:"waits,omitempty"`
 }
 
+// Installed is the status of a keeper, with the policy that stands beside it.
+type Installed struct {
+	Status
+	policy string
+}
+
 // ReadStatus returns what the keeper of a namespace has reported.
-func ReadStatus(ctx context.Context, client *kube.Client, namespace string) (*Status, error) {
+func ReadStatus(ctx context.Context, client *kube.Client, namespace string) (*Installed, error) {
 	configMap, err := apiServer{client, namespace}.getStatus(ctx)
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("%w in namespace %s: check --namespace and --context", ErrNoStatus, namespace)
 	} else if err != nil {
 		return nil, err
 	}
-	return decodeStatus(configMap)
+	status, err := decodeStatus(configMap)
+	if err != nil {
+		return nil, err
+	}
+	return &Installed{*status, configMap.Data[policyKey]}, nil
 }
 
 // MayBeRunning is true unless the keeper has stopped, or has been silent for longer than a CronJob would be.
@@ -61,8 +72,8 @@ func (s *Status) Age(now time.Time) string {
 	return duration.HumanDuration(max(now.Sub(s.Time), 0)) + " ago"
 }
 
-// Print writes the status and its plan's tables.
-func (s *Status) Print(w io.Writer, now time.Time) error {
+// Print writes the status and its plan's tables. For a terminal, it puts the overview before them.
+func (s *Status) Print(w io.Writer, now time.Time, terminal bool) error {
 	keeper := "single pass"
 	switch {
 	case s.Stopped:
@@ -89,7 +100,7 @@ func (s *Status) Print(w io.Writer, now time.Time) error {
 		}
 	}
 	fmt.Fprintln(w)
-	return s.Plan.PrintGroups(w)
+	return s.Plan.Print(w, terminal)
 }
 
 // withoutTimes returns the text of a status with its times left out, to tell a change from a heartbeat.

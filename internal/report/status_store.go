@@ -20,6 +20,8 @@ type statusStore struct {
 	// inherited is what an earlier process has left, until it is taken. known is true once that has been read, or replaced.
 	inherited Status
 	known     bool
+	// policy is written beside the status.
+	policy string
 }
 
 func (s *statusStore) load(ctx context.Context) error {
@@ -70,6 +72,9 @@ func (s *statusStore) write(ctx context.Context, status Status) error {
 		return err
 	}
 	data := map[string]string{statusKey: string(encoded)}
+	if s.policy != "" {
+		data[policyKey] = s.policy
+	}
 	var object *corev1.ConfigMap
 	if s.object == nil {
 		object, err = s.cluster.createStatus(ctx, &corev1.ConfigMap{ObjectMeta: kube.OwnObject(statusName), Data: data})

@@ -6,10 +6,21 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 )
+
+// Print writes the tables by group. For a terminal, it puts the overview before them.
+func (d *Document) Print(w io.Writer, terminal bool) error {
+	if terminal {
+		if err := d.printOverview(w); err != nil {
+			return err
+		}
+	}
+	return d.PrintGroups(w)
+}
 
 // PrintGroups writes the tables by group.
 func (d *Document) PrintGroups(w io.Writer) error {
@@ -17,11 +28,11 @@ func (d *Document) PrintGroups(w io.Writer) error {
 	resources := table{header: "GROUP,RESOURCE,FREE NOW,FREE AFTER,TARGET,BUFFER,STRANDED,REMOVABLE,FREE READY"}
 	slots := table{header: "GROUP,SLOT,WANTED,AVAILABLE,READY"}
 	empty := table{header: "GROUP,EMPTY NODES,AVAILABLE,READY"}
+	boosts := table{header: "GROUP,BOOST,FROM,UNTIL,ACTIVE"}
 	notes := table{header: "GROUP,NOTE"}
 	for _, g := range d.Groups {
-		// The status of an older keeper tells neither blocked nodes nor what is ready.
 		ifTold := func(cell string) string {
-			if _, told := g.Nodes[inventory.Blocked]; !told {
+			if !g.tellsReadyRoom() {
 				return none
 			}
 			return cell
@@ -41,6 +52,9 @@ func (d *Document) PrintGroups(w io.Writer) error {
 		if e := g.EmptyNodes; e != nil {
 			empty.add(g.Name, count(e.Wanted), count(e.Available), count(e.Ready))
 		}
+		if b := g.Boost; b != nil {
+			boosts.add(g.Name, b.Settings(), b.From.Format(time.RFC3339), b.Until.Format(time.RFC3339), yesNo(b.Active))
+		}
 		if g.Message != "" {
 			notes.add(g.Name, g.Message)
 		}
@@ -52,7 +66,7 @@ func (d *Document) PrintGroups(w io.Writer) error {
 	if len(d.Groups) == 0 {
 		fmt.Fprintln(w, "No node groups found.")
 	}
-	return printTables(w, groups, resources, slots, empty, buffers, notes)
+	return printTables(w, groups, resources, slots, empty, buffers, boosts, notes)
 }
 
 // PrintNodes writes the table of nodes.

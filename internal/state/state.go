@@ -38,6 +38,9 @@ func Decode(configMap *corev1.ConfigMap) (plan.State, error) {
 	}
 	state, err := decodeData(configMap.Data[DataKey])
 	state.Resumed = configMap.Data[ResumedKey]
+	if err == nil {
+		state.Boosts, err = DecodeBoosts(configMap.Data[BoostsKey])
+	}
 	if text := strings.TrimSpace(configMap.Data[PausedKey]); text != "" {
 		var notBool error
 		if state.Paused, notBool = strconv.ParseBool(text); notBool != nil {

@@ -81,6 +81,14 @@ func TestHelm(t *testing.T) {
 		})
 	}
 
+	t.Run("a boost outlasts an upgrade", func(t *testing.T) {
+		r := in(t, r)
+		r.Admin("boost", "web", "--for=1h", "--empty-nodes=2", "--namespace", helmNamespace).OK(t)
+		upgrade(r, valuesOf(setup{cronJob, nil}))
+		runPod(r, keeperPod(r, helmNamespace, cronJob))
+		r.WantHeld("web-02", "web-03")
+	})
+
 	t.Run("uninstall", func(t *testing.T) { testUninstall(in(t, r)) })
 }
 
@@ -101,7 +109,7 @@ func testUninstall(r *rig.Rig) {
 	r.Kube("taint", "node", "--all", autoscaler.AwaitingDevices.On(nil)[0].ToString())
 	uninstalled := inBackground(helm(r, "uninstall", release))
 	hook := awaitPod(r, "release")
-	wantRights(r, hook, documentedRights(t, releases))
+	wantRights(r, hook, documentedRights(t, releases, releases+" with "+capacityBuffers.when))
 
 	account, err := r.ServiceAccountConfig(t.Context(), helmNamespace, hook.Spec.ServiceAccountName)
 	rig.Must(t, err)
@@ -121,6 +129,7 @@ func testUninstall(r *rig.Rig) {
 	if r.WantHeld(); placeholders(r, helmNamespace) > 0 {
 		t.Error("a placeholder is left")
 	}
+	rig.Contains(t, r.Kube("get", "capacitybuffer", "runners", "-o", `jsonpath={.status.conditions[*]['status','reason']}`), "False False Released Released")
 	if left := r.OurTaints(); len(left) > 0 {
 		t.Errorf("taints are left: %v", left)
 	}

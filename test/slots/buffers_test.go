@@ -238,6 +238,17 @@ func TestCapacityBuffers(t *testing.T) {
 		serve(r, buffer{"ci", runner + "replicas: 1", "1 True True RoomIsFree"})
 	})
 
+	step(t, r, "release takes the promise back", func(t *testing.T, r *rig.Rig) {
+		keeper.Stop()
+		rig.Contains(t, r.Admin("release", "--dry-run").OK(t).Stdout, "capacitybuffer/ci reset in namespace default (dry run)")
+		awaitStatus(r, "ci", "1 True True RoomIsFree")
+		r.Kube("delete", "capacitybuffer", "a-refused")
+		r.Admin("release").OK(t)
+		awaitStatus(r, "ci", "- False False Released")
+	})
+	r.Daemon(buffersOn)
+	awaitStatus(r, "ci", "1 True True RoomIsFree")
+
 	step(t, r, "a deleted buffer is released, and other strategies were left alone", func(t *testing.T, r *rig.Rig) {
 		r.Kube("delete", "capacitybuffer", "ci", "share")
 		r.AwaitHeld("base-00")

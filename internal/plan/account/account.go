@@ -34,7 +34,9 @@ type Amount struct {
 	// FreeAfter is what is free once the autoscaler has removed the nodes that are not kept.
 	FreeNow, FreeAfter *big.Int
 	// FreeReady is the part of FreeNow that a pod can have at once.
-	FreeReady                   *big.Int
+	FreeReady *big.Int
+	// Used is the demand on the nodes that FreeNow is of.
+	Used                        *big.Int
 	Target, Shortfall           *big.Int
 	Buffer, Stranded, Removable *big.Int
 }
@@ -120,7 +122,7 @@ func amounts(g *keep.Choice) []Amount {
 }
 
 func amountOf(g *keep.Choice, name corev1.ResourceName) Amount {
-	var onKept, usableOnKept, removable, ready, after, scratch big.Int
+	var onKept, usableOnKept, removable, ready, used, after, scratch big.Int
 	add := func(sum *big.Int, amount int64) { sum.Add(sum, scratch.SetInt64(amount)) }
 	for i, n := range g.Nodes {
 		demand := n.Demand.Get(name)
@@ -128,6 +130,9 @@ func amountOf(g *keep.Choice, name corev1.ResourceName) Amount {
 		add(&after, -demand)
 		if n.State == inventory.Ready {
 			add(&ready, max(room-demand, 0))
+		}
+		if g.Kept[i] || n.Counts() {
+			add(&used, demand)
 		}
 		if g.Kept[i] {
 			add(&after, room)
@@ -142,6 +147,7 @@ func amountOf(g *keep.Choice, name corev1.ResourceName) Amount {
 		FreeNow:   new(big.Int).Add(&onKept, &removable),
 		FreeAfter: larger(&after, new(big.Int)),
 		FreeReady: &ready,
+		Used:      &used,
 		Removable: &removable,
 	}
 	amount.Target, amount.Shortfall = g.Amounts(name)

@@ -42,7 +42,7 @@ func Assess(c *keep.Choice) Need {
 	case c.OverCeiling:
 		return atCeiling(c)
 	case isStatic(c.Declared):
-		return nothing(verdict.OutOfReach, fmt.Sprintf("%s %s is static and takes no orders: raise its replicas", c.Declared[0].Kind, c.Declared[0].Name))
+		return nothing(verdict.OutOfReach, Obstacle(c.Group))
 	case !*c.Settings.Refill:
 		return nothing(verdict.Short, "holding cannot create room: set refill: true to order nodes")
 	case c.OnSpares && c.Refused() != "":
@@ -51,6 +51,19 @@ func Assess(c *keep.Choice) Need {
 		return nothing(verdict.WaitingForNodes, "waiting for a starting node to show its GPUs or other devices")
 	}
 	return order(c)
+}
+
+// Obstacle says why no node could be ordered for a group, whatever it needs. It is empty if one could.
+func Obstacle(g *targets.Group) string {
+	switch {
+	case isStatic(g.Declared):
+		return fmt.Sprintf("%s %s is static and takes no orders: raise its replicas", g.Declared[0].Kind, g.Declared[0].Name)
+	case g.NewNode == nil:
+		return noSize
+	case g.Selector == nil:
+		return "refill needs a node label to select the group by: give it a nodeSelector"
+	}
+	return ""
 }
 
 // IsUnderWay is true if nodes are ordered, or will be once new pods have settled.
@@ -66,11 +79,8 @@ func order(c *keep.Choice) Need {
 	default:
 		return waitingForNodes(c.Group)
 	}
-	if c.NewNode == nil {
-		return nothing(verdict.OutOfReach, noSize)
-	}
-	if c.Selector == nil {
-		return nothing(verdict.OutOfReach, "refill needs a node label to select the group by: give it a nodeSelector")
+	if obstacle := Obstacle(c.Group); obstacle != "" {
+		return nothing(verdict.OutOfReach, obstacle)
 	}
 	wanted := settled.fewestNewNodes(int(*c.Settings.MaxRefillStep))
 	if len(wanted) == 0 {

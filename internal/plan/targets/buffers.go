@@ -49,6 +49,7 @@ const (
 	ReferenceUnreadable BufferReason = "ReferenceUnreadable"
 	NoFittingGroup      BufferReason = "NoFittingGroup"
 	OverLimit           BufferReason = "OverLimit"
+	Released            BufferReason = "Released"
 )
 
 // Assignment is the decision for one CapacityBuffer. One that has a group gets its reason once that group is decided.

@@ -20,7 +20,7 @@ type rule struct {
 	ratio    *big.Rat
 	minFree  *big.Int
 	// minFreeFrom names the policy field behind minFree.
-	minFreeFrom string
+	minFreeFrom Field
 }
 
 func (g *Group) newFloor() *Floor {
@@ -28,17 +28,17 @@ func (g *Group) newFloor() *Floor {
 	for _, name := range g.Settings.Resources {
 		f.rule(name).ratio = g.Settings.ScaleDownBufferRatio.Rat()
 	}
-	atLeast := func(name corev1.ResourceName, amount *big.Int, field string) {
+	atLeast := func(name corev1.ResourceName, amount *big.Int, field Field) {
 		if r := f.rule(name); amount.Cmp(r.minFree) > 0 {
 			r.minFree, r.minFreeFrom = amount, field
 		}
 	}
 	for name, amount := range inventory.NewResources(g.Settings.MinFree).All() {
-		atLeast(name, big.NewInt(amount), "minFree")
+		atLeast(name, big.NewInt(amount), minFreeField)
 	}
 	if count := int64(*g.Settings.SpareNodes); count > 0 && g.NewNode != nil {
 		for name, amount := range g.spareNode().All() {
-			atLeast(name, Times(amount, count), "spareNodes")
+			atLeast(name, Times(amount, count), spareNodesField)
 		}
 	}
 	f.rule(corev1.ResourcePods) // Every pod of the demand needs a place.

@@ -138,26 +138,3 @@ func (t *Tally) Amounts(name corev1.ResourceName) (target, missing *big.Int) {
 	}
 	return new(big.Int).Set(t.ledger.target(i)), new(big.Int).Set(t.Short.floor[i])
 }
-
-// Unmet names the policy fields, slots and buffers that the kept nodes fall short of.
-func (t *Tally) Unmet() []string {
-	var unmet []string
-	for i, r := range t.Floor.rules {
-		field := "scaleDownBufferRatio"
-		if r.minFreeFrom != "" && t.ledger.target(i).Cmp(r.minFree) == 0 {
-			field = r.minFreeFrom
-		}
-		if t.Short.floor[i].Sign() > 0 && r.isTarget() && !slices.Contains(unmet, field) {
-			unmet = append(unmet, field)
-		}
-	}
-	if t.Short.MissingEmpty > 0 {
-		unmet = append(unmet, "emptyNodes")
-	}
-	for i, missing := range t.Short.Missing {
-		if missing > 0 {
-			unmet = append(unmet, t.Slots[i].Title())
-		}
-	}
-	return unmet
-}

@@ -33,6 +33,7 @@ const (
 	BufferCountDiffers  Reason = "BufferCountDiffers"
 	MixedAutoscalers    Reason = "MixedAutoscalers"
 	BufferServedTwice   Reason = "BufferServedTwice"
+	CannotRefill        Reason = "CannotRefill"
 	PartialView         Reason = "PartialView"
 )
 

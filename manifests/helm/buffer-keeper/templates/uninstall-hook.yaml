@@ -28,6 +28,14 @@ rules:
 - apiGroups: [""]
   resources: [nodes]
   verbs: [get, list, patch]
+{{- if (.Values.featureGates | default dict).CapacityBuffers }}
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [capacitybuffers]
+  verbs: [list]
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [capacitybuffers/status]
+  verbs: [patch]
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
