@@ -44,7 +44,7 @@ func (a *Applier) hold(ctx context.Context, nodes []nodeWrite, out *Outcome) (un
 				outdated = fmt.Errorf("node %s refuses a hold, and has no stand-in yet", result.Name)
 			}
 			a.history.refused[result.Name] = now
-			out.warn(HoldRefused, result.Group, fmt.Sprintf("node %s of group %s refuses a hold, so others are preferred: %v", result.Name, result.Group, result.err))
+			out.warn(HoldRefused, result.Group, fmt.Sprintf("node %s of group %s refuses a hold, so others are preferred (%v): allow the keeper's annotations in that admission rule", result.Name, result.Group, result.err))
 		case result.Action == plan.Hold && result.Hold() != autoscaler.HeldByUs && !a.dryRun:
 			a.history.tried(change{node: result.UID}, now, nil)
 		}

@@ -54,7 +54,7 @@ func (a *Applier) createPlaceholders(ctx context.Context, pods []*corev1.Pod, ou
 			out.fail(fmt.Errorf("cannot create a placeholder for group %s: %w", group, err))
 		}
 		if isRefusal(err) || lacksRight(err) {
-			out.warn(PlaceholderRefused, group, fmt.Sprintf("group %s cannot order nodes, as its placeholder is refused: %v", group, err))
+			out.warn(PlaceholderRefused, group, fmt.Sprintf("group %s cannot order nodes, as its placeholder is refused (%v): grant the rights of refill, and check the namespace's quota and admission rules", group, err))
 		}
 	}
 }

@@ -74,7 +74,7 @@ func isStored(view *snapshot.View, next state.Encoded) bool {
 func (a *Applier) store(ctx context.Context, w *Work, out *Outcome) storeResult {
 	if leftOut := w.state.leftOut; len(leftOut) > 0 {
 		out.warn(StateTooLarge, "", fmt.Sprintf("ConfigMap %s/%s has no room for %d entries, such as %q of %s: a shape that is left out "+
-			"counts only while it can be seen, and a group that is left out orders nothing", a.namespace, state.Name, len(leftOut), leftOut[0].Name, leftOut[0].Section))
+			"counts only while it can be seen, and a group that is left out orders nothing; use fewer groups, or slots with smaller pod templates", a.namespace, state.Name, len(leftOut), leftOut[0].Name, leftOut[0].Section))
 	}
 	err, isNew := w.state.err, w.View.Stored == nil
 	switch {

@@ -53,7 +53,7 @@ func (a *Applier) warnOfTaints(w nodeWrite, out *Outcome) {
 		key, past := change.taint.On(nil)[0].Key, a.history.rewrites[change]
 		switch {
 		case past.refusal != nil:
-			out.warn(TaintRefused, w.Group, fmt.Sprintf("node %s refuses a change of the taint %s, so only its hold is kept up: %v", w.Name, key, past.refusal))
+			out.warn(TaintRefused, w.Group, fmt.Sprintf("node %s refuses a change of the taint %s, so only its hold is kept up (%v): allow the taint in that admission rule", w.Name, key, past.refusal))
 		case a.history.keepsBeingErased(change):
 			out.warn(TaintErased, w.Group, fmt.Sprintf("something keeps undoing the change of the taint %s on node %s, so it is written ever more slowly: exempt it in that controller", key, w.Name))
 		}

@@ -93,7 +93,7 @@ func (d *decided) group(i int, nodes []Node) Group {
 func (d *decided) verdict(i int, holds bool) verdict.Verdict {
 	switch ofOrder, ofNeed := d.orders.Groups[i].Verdict, d.groups[i].Need.Verdict; {
 	case d.State.Paused:
-		return verdict.Of(verdict.Paused, "holds stay as they are and nothing is ordered, until resume")
+		return verdict.Of(verdict.Paused, "holds stay as they are and nothing is ordered: run resume to go on")
 	case ofOrder.Result != "":
 		return ofOrder
 	case ofNeed.Result == verdict.NothingNeeded && holds:

@@ -24,7 +24,7 @@ const machineSetAnnotation = "cluster.x-k8s.io/owner-name"
 func (d *decided) warnings(kept []keep.Memory) warning.List {
 	list := slices.Concat(d.workloads.Warnings, d.targets.Warnings)
 	for i, gap := range d.Gaps {
-		list.Add(warning.PartialView, fmt.Sprint(i), fmt.Sprintf("%v; until that is mended, holds are added but nothing is released or ordered", gap))
+		list.Add(warning.PartialView, fmt.Sprint(i), fmt.Sprintf("holds are added, but nothing is released or ordered, until you mend this: %v", gap))
 	}
 	d.warnOfUngrouped(&list)
 	populated := sets.New[string]()

@@ -99,7 +99,7 @@ func (p *Pass) status(now time.Time, interval time.Duration, last *Document) Sta
 func (p *Pass) summarize() *Document {
 	warnings := slices.Concat(p.View.Warnings, p.Outcome.Warnings)
 	if p.PolicyErr != nil {
-		warnings = append(warnings, warning.Warning{Reason: PolicyRejected, Message: fmt.Sprintf("the last good policy stays in use: %v", p.PolicyErr)})
+		warnings = append(warnings, warning.Warning{Reason: PolicyRejected, Message: fmt.Sprintf("the last good policy stays in use, until you mend this: %v", p.PolicyErr)})
 	}
 	return Summarize(p.Plan, warnings)
 }

@@ -59,7 +59,7 @@ func TestADamagedBoostReleasesNothing(t *testing.T) {
 	r.Pass().OK(t)
 	rig.Contains(t, r.Admin("boost", "web", "--for=1h", "--empty-nodes=2").OK(t).Stderr, "does not refill")
 	r.Pass().OK(t)
-	r.Kube("-n", rig.Namespace, "patch", "configmap", "buffer-keeper-state", "-p", `{"data": {"boosts.json": "{\"web\": {\"scaleDownBufferRatio\": \"1\"}}"}}`)
+	r.Kube("-n", rig.Namespace, "patch", "configmap", "buffer-keeper-state", "-p", `{"data": {"boosts.json": "{\"web\": {\"until\": \"2099-01-01T00:00:00Z\", \"scaleDownBufferRatio\": \"1\"}}"}}`)
 	r.Pass().Fails(t, "damaged boosts.json")
 	r.WantHeld("web-02", "web-03")
 	r.Admin("boost", "web", "--cancel").OK(t)

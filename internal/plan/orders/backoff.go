@@ -17,10 +17,10 @@ const (
 
 var failures = map[Outcome]string{
 	TimedOut:   "no node came in time: is the group at its maximum size, or a zone or label in the policy mistyped?",
-	WrongGroup: "the node came up in another group or zone",
-	NodeBroke:  "the node broke, or has a taint that blocks it",
-	NodeLost:   "the node went away",
-	NotKept:    "the node was released although neither demand nor the targets had fallen",
+	WrongGroup: "the node came up in another group or zone: check that the group's labels pick one pool",
+	NodeBroke:  "the node broke, or has a taint that blocks it: see kubectl describe node",
+	NodeLost:   "the node went away: look for its removal in the autoscaler's log",
+	NotKept:    "the node was released although neither demand nor the targets had fallen: compare nodeTemplate with the nodes that come",
 }
 
 // after returns the back-off after one more failure.

@@ -152,7 +152,7 @@ func (p *pass) unchanged() Progress {
 	for i, g := range p.Groups {
 		progress.Groups[i].Unanswered = true
 		if len(g.Need.Nodes) > 0 {
-			progress.Groups[i].Verdict = verdict.Of(verdict.Short, "nothing is ordered while the view is partial")
+			progress.Groups[i].Verdict = verdict.Of(verdict.Short, "nothing is ordered while the view is partial: mend what the warning names")
 		}
 	}
 	if p.Paused {

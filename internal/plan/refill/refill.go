@@ -30,7 +30,7 @@ func nothing(result verdict.Result, message string) Need {
 func Assess(c *keep.Choice) Need {
 	switch unsupported := c.Autoscaler.Traits().Unsupported; {
 	case c.UnknownSlot && !c.IsShort():
-		return nothing(verdict.OutOfReach, "the pod of a slot cannot be read, so no hold is released")
+		return nothing(verdict.OutOfReach, "the pod of a slot cannot be read, so no hold is released: mend what the warning names")
 	case !c.HasTarget():
 		return nothing(verdict.NoTarget, "")
 	case unsupported != "":

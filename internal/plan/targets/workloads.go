@@ -122,7 +122,7 @@ func NewWorkloads(p *policy.Policy, buffers []Buffer, lookups map[Ref]Lookup, la
 		} else if lookup.Err != nil {
 			consequence = "no hold that it may need is released"
 		}
-		w.Warnings.Add(warning.UnreadableReference, name, fmt.Sprintf("%s; %s", lookup.problem(ref), consequence))
+		w.Warnings.Add(warning.UnreadableReference, name, fmt.Sprintf("%s, so %s: check the reference, and the rights for slot references", lookup.problem(ref), consequence))
 	}
 	return w
 }

@@ -43,8 +43,8 @@ func (b *budgets) read(ctx context.Context, view *snapshot.View) {
 		view.Budgets = b.table.Records()
 	}
 	if b.err != nil {
-		view.Warn(snapshot.UnreadableBudgets, "", fmt.Sprintf("%v; meanwhile a node that a disruption budget pins may be paid for beside the buffer", b.err))
+		view.Warn(snapshot.UnreadableBudgets, "", fmt.Sprintf("%v; meanwhile a node that a disruption budget pins may be paid for beside the buffer: grant the right to list and watch them", b.err))
 	} else if b.mirror.refusal != nil {
-		view.Warn(snapshot.WatchRefused, b.table.Resource().Resource, fmt.Sprintf("%v; until that right is granted, they are listed every %s", b.mirror.refusal, b.retryAfter))
+		view.Warn(snapshot.WatchRefused, b.table.Resource().Resource, fmt.Sprintf("%v; until that right is granted, they are listed every %s: add watch to the keeper's role", b.mirror.refusal, b.retryAfter))
 	}
 }

@@ -121,7 +121,7 @@ func (c *Cluster) Read(ctx context.Context, p *policy.Policy, fresh Freshness) (
 	view.Time, view.Confirmed = c.client.Now(), c.confirmed()
 	for _, m := range c.mirrors() {
 		if m.refusal != nil {
-			view.Warn(snapshot.WatchRefused, m.sink.Resource().Resource, fmt.Sprintf("%v; until that right is granted, every pass lists them all", m.refusal))
+			view.Warn(snapshot.WatchRefused, m.sink.Resource().Resource, fmt.Sprintf("%v; until that right is granted, every pass lists them all: add watch to the keeper's role", m.refusal))
 		}
 	}
 	return view, nil
