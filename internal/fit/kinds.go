@@ -1,9 +1,9 @@
 package fit
 
 import (
+	"bytes"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -108,8 +108,10 @@ func sortByLooks(nodes []Node, constraints []*Constraints) (alike [][]int, named
 
 	named = map[mention][]int{}
 	byLooks := map[string]int{}
-	var looks strings.Builder
-	for i, node := range nodes {
+	var looks, lastLooks bytes.Buffer
+	look := -1
+	for i := range nodes {
+		node := &nodes[i]
 		name := func(m mention) { named[m] = append(named[m], i) }
 		looks.Reset()
 		looks.WriteByte(byte(node.SoftTaints))
@@ -122,7 +124,8 @@ func sortByLooks(nodes []Node, constraints []*Constraints) (alike [][]int, named
 				looks.WriteByte('*')
 				name(mention{label, key, value})
 			} else if found {
-				looks.WriteString("=" + value)
+				looks.WriteByte('=')
+				looks.WriteString(value)
 			}
 		}
 		for _, taint := range node.Shape.Taints {
@@ -136,9 +139,12 @@ func sortByLooks(nodes []Node, constraints []*Constraints) (alike [][]int, named
 				looks.WriteString("\x00" + taint.Key + "=" + taint.Value + ":" + string(taint.Effect))
 			}
 		}
-		look, seen := byLooks[looks.String()]
-		if !seen {
-			look, byLooks[looks.String()], alike = len(alike), len(alike), append(alike, nil)
+		if !bytes.Equal(looks.Bytes(), lastLooks.Bytes()) { // Most look like the one before.
+			var seen bool
+			if look, seen = byLooks[string(looks.Bytes())]; !seen {
+				look, byLooks[looks.String()], alike = len(alike), len(alike), append(alike, nil)
+			}
+			looks, lastLooks = lastLooks, looks
 		}
 		alike[look] = append(alike[look], i)
 	}
@@ -166,8 +172,8 @@ func labelKeysOf(nodes []Node, constraints []*Constraints) (keys []string, namin
 
 func countTaints(nodes []Node) int {
 	taints := map[[2]string]bool{}
-	for _, node := range nodes {
-		for _, taint := range node.Shape.Taints {
+	for i := range nodes {
+		for _, taint := range nodes[i].Shape.Taints {
 			if inventory.IsHard(taint) {
 				taints[[2]string{taint.Key, taint.Value}] = true
 			}

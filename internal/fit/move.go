@@ -7,13 +7,7 @@ import (
 
 // move returns how many pods of the nodes that are not kept find no place.
 func (p *Packing) move(kept []bool, maxUnplaced int) (unplaced int) {
-	t := &p.trial
-	t.open, t.parked = emptied(t.open, p.kinds.count), emptied(t.parked, p.width)
-	for node, keep := range kept {
-		if keep {
-			t.open[p.kinds.of[node]].push(p.rank(node))
-		}
-	}
+	opened := false
 	for _, m := range p.movers {
 		count := 0
 		for _, node := range m.from {
@@ -25,11 +19,26 @@ func (p *Packing) move(kept []bool, maxUnplaced int) (unplaced int) {
 		if count == 0 {
 			continue
 		}
+		if !opened {
+			p.open(kept)
+			opened = true
+		}
 		if unplaced += p.place(m, count, kept); unplaced > maxUnplaced {
 			break
 		}
 	}
 	return unplaced
+}
+
+// open ranks the kept nodes that may have room for a mover.
+func (p *Packing) open(kept []bool) {
+	t := &p.trial
+	t.open, t.parked = emptied(t.open, p.kinds.count), emptied(t.parked, p.width)
+	for node, keep := range kept {
+		if keep && p.lacking(node, p.leastNeed) < 0 {
+			t.open[p.kinds.of[node]].push(p.rank(node))
+		}
+	}
 }
 
 func emptied(heaps []emptiestFirst, count int) []emptiestFirst {
@@ -90,7 +99,7 @@ func (p *Packing) place(m *movers, count int, kept []bool) int {
 // A node that has taken pods is ranked anew only when it comes to the top.
 func (p *Packing) emptiestFitting(kind int, need []int64, except []int) (top ranked, found bool) {
 	open := &p.trial.open[kind]
-	for len(*open) > 0 {
+	for least := emptiness(need, p.leastWeights); len(*open) > 0 && (*open)[0].emptiness >= least; {
 		top = (*open)[0]
 		if now := p.rank(top.node); now != top {
 			open.replaceTop(now)

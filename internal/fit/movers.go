@@ -3,6 +3,7 @@ package fit
 import (
 	"cmp"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
@@ -41,11 +42,12 @@ func (p *Packing) addPods(nodes []Node, slots []Slot, storage *Storage, constrai
 		}
 	}
 	p.barred = make([]bool, len(slots)*len(nodes))
-	tainted := slices.ContainsFunc(nodes, func(n Node) bool { return n.SoftTaints != 0 })
+	tainted := slices.ContainsFunc(p.soft, func(taints autoscaler.SoftTaints) bool { return taints != 0 })
 	byKey := map[string]*movers{}
 	one := movers{need: make([]int64, p.width)}
 	var key []byte
-	for n, node := range nodes {
+	for n := range nodes {
+		node := &nodes[n]
 		for _, s := range exclusive {
 			p.barred[s*len(nodes)+n] = portsClash(slots[s].Pod.HostPorts(), node.Shape.HostPorts)
 		}
@@ -106,6 +108,15 @@ func (p *Packing) sortMovers() {
 			slices.Compare(a.bars, b.bars), cmp.Compare(a.heeds, b.heeds),
 		)
 	})
+}
+
+func (p *Packing) findLeastNeed() {
+	p.leastNeed = slices.Repeat([]int64{math.MaxInt64}, p.width)
+	for _, m := range p.movers {
+		for d, amount := range m.need {
+			p.leastNeed[d] = min(p.leastNeed[d], amount)
+		}
+	}
 }
 
 func (p *Packing) findAnchored() {

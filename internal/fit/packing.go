@@ -32,20 +32,23 @@ type Node struct {
 // other nodes have moved in. It is built once and tried often, so amounts are flat vectors.
 type Packing struct {
 	resources []corev1.ResourceName
+	keys      []inventory.Key // Of the resources.
 	ignored   []corev1.ResourceName
 	drivers   []Driver // Their free attachments follow the resources in each vector.
 	width     int
 
-	room    []int64      // A vector for each node.
-	weights [][2]float64 // What a unit of CPU and of memory adds to a node's emptiness.
-	barred  []bool       // By slot, then by node.
-	kinds   *kinds
+	room         []int64      // A vector for each node.
+	weights      [][2]float64 // What a unit of CPU and of memory adds to a node's emptiness.
+	leastWeights [2]float64
+	barred       []bool // By slot, then by node.
+	kinds        *kinds
 	// These are by node. Occupied ones have a pod.
 	anchored, occupied []bool
 	soft               []autoscaler.SoftTaints
 
 	emptyNodes int64
 	movers     []*movers // Largest first.
+	leastNeed  []int64   // The least of each amount among them.
 	slots      []packedSlot
 	slotOrder  []int
 
@@ -92,10 +95,13 @@ func NewPacking(nodes []Node, slots []Slot, options Options) *Packing {
 		}
 	}
 	slices.Sort(p.drivers)
-	for _, node := range nodes {
-		if node.Movable {
-			p.track(node.Used)
+	for i := range nodes {
+		if nodes[i].Movable {
+			p.track(nodes[i].Used)
 		}
+	}
+	for _, name := range p.resources {
+		p.keys = append(p.keys, inventory.KeyOf(name))
 	}
 	p.width = len(p.resources) + len(p.drivers)
 
@@ -107,6 +113,7 @@ func NewPacking(nodes []Node, slots []Slot, options Options) *Packing {
 	p.addPods(nodes, slots, options.Storage, &constraints)
 	p.kinds = sortIntoKinds(nodes, constraints.all)
 	p.sortMovers()
+	p.findLeastNeed()
 	p.findAnchored()
 	p.addSlots(nodes, slots, &constraints)
 	return p
@@ -124,7 +131,7 @@ func (p *Packing) fillNeed(need []int64, requests inventory.Resources) {
 	clear(need)
 	for i, name := range p.resources {
 		if !slices.Contains(p.ignored, name) {
-			need[i] = requests.Get(name)
+			need[i] = requests.At(p.keys[i])
 		}
 	}
 }
@@ -132,19 +139,22 @@ func (p *Packing) fillNeed(need []int64, requests inventory.Resources) {
 func (p *Packing) addNodes(nodes []Node, storage *Storage) {
 	p.room = make([]int64, 0, len(nodes)*p.width)
 	p.weights = make([][2]float64, len(nodes))
-	for i, node := range nodes {
-		p.soft, p.occupied = append(p.soft, node.SoftTaints), append(p.occupied, len(node.Pods) > 0)
-		free := node.Shape.Usable().Minus(node.Used)
-		for _, name := range p.resources {
-			p.room = append(p.room, free.Get(name))
+	p.soft, p.occupied, p.leastWeights = make([]autoscaler.SoftTaints, len(nodes)), make([]bool, len(nodes)), [2]float64{1, 1}
+	for i := range nodes {
+		node := &nodes[i]
+		p.soft[i], p.occupied[i] = node.SoftTaints, len(node.Pods) > 0
+		for _, key := range p.keys {
+			usable := max(node.Shape.Allocatable.At(key)-node.Shape.Overhead.At(key), 0)
+			p.room = append(p.room, max(usable-node.Used.At(key), 0))
 		}
-		for _, d := range []int{cpu, memory} {
-			p.weights[i][d] = 1 / float64(max(node.Shape.Allocatable.Get(p.resources[d]), 1))
+		for d := range p.weights[i] {
+			p.weights[i][d] = 1 / float64(max(node.Shape.Allocatable.At(p.keys[d]), 1))
+			p.leastWeights[d] = min(p.leastWeights[d], p.weights[i][d])
 		}
 		if len(p.drivers) == 0 {
 			continue
 		}
-		drives := storage.freeDrives(node)
+		drives := storage.freeDrives(*node)
 		for _, driver := range p.drivers {
 			left, limited := drives[driver]
 			if !limited {

@@ -101,7 +101,10 @@ func (p *Packing) roomOf(node int) []int64 {
 
 // rank scores as the scheduler's LeastAllocated does.
 func (p *Packing) rank(node int) ranked {
-	room, weights := p.roomOf(node), p.weights[node]
+	return ranked{emptiness(p.roomOf(node), p.weights[node]), node}
+}
+
+func emptiness(room []int64, weights [2]float64) float64 {
 	// The conversions stop the compiler from fusing, so every processor gives the same plan.
-	return ranked{float64(float64(room[cpu])*weights[cpu]) + float64(float64(room[memory])*weights[memory]), node}
+	return float64(float64(room[cpu])*weights[cpu]) + float64(float64(room[memory])*weights[memory])
 }

@@ -81,7 +81,7 @@ func (p *pool) laidOver(model *Shape, group *Group) *Shape {
 		shape.Labels, shape.Taints = overlay(shape.Labels, p.declared[0].Labels), slices.DeleteFunc(p.declaredTaints(), func(taint corev1.Taint) bool { return !IsHard(taint) })
 	}
 	template := templateOf(p.settings)
-	shape.Allocatable = withTemplate(shape.Allocatable, p.settings)
+	shape.Allocatable = withTemplate(shape.Allocatable, p.templateSize)
 	if shape.Allocatable.Get(corev1.ResourceCPU) == 0 && shape.Allocatable.Get(corev1.ResourceMemory) == 0 && group.Devices.Count(shape.Allocatable) == 0 {
 		return nil
 	}

@@ -53,6 +53,8 @@ type Node struct {
 	marker     string
 	kind       nodeKind
 	softTaints autoscaler.SoftTaints
+	// ownSize is what is allocatable, and else its capacity.
+	ownSize Resources
 	// lacksPodLimit is true for a node, mostly a typed one, whose status does not say how many pods it takes.
 	lacksPodLimit         bool
 	labelledInService     bool
@@ -92,6 +94,10 @@ func NewNode(node *corev1.Node) *Node {
 	}
 	n.marker, n.marked = n.annotations[autoscaler.HeldAnnotation]
 	n.hold, n.kind, n.softTaints = n.Autoscaler.ReadHold(n.annotations), kindIn(n.Labels), autoscaler.SoftTaintsIn(n.Taints...)
+	n.ownSize = n.capacity
+	for name, value := range n.Allocatable.All() {
+		n.ownSize = n.ownSize.With(name, value)
+	}
 	_, hasPodLimit := node.Status.Allocatable[corev1.ResourcePods]
 	n.lacksPodLimit, n.labelledInService = !hasPodLimit, n.hasLabel(autoscaler.InServiceLabel)
 	n.virtual, n.controlPlane = n.isVirtual(), slices.ContainsFunc(controlPlaneRoles, n.hasLabel)

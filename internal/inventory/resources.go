@@ -71,14 +71,36 @@ func (r Resources) Get(name corev1.ResourceName) int64 {
 	if i := commonIndex(name); i >= 0 {
 		return r.common[i]
 	}
-	if i, found := r.find(name); found {
-		return r.others[i].value
+	return r.other(name)
+}
+
+func (r *Resources) other(name corev1.ResourceName) int64 {
+	for i := range r.others {
+		if r.others[i].name == name {
+			return r.others[i].value
+		}
 	}
 	return 0
 }
 
-func (r Resources) find(name corev1.ResourceName) (int, bool) {
-	return slices.BinarySearchFunc(r.others, name, func(a amount, name corev1.ResourceName) int { return cmp.Compare(a.name, name) })
+// Key is a resource's name, looked up once for the loops over every node.
+type Key struct {
+	name   corev1.ResourceName
+	common int
+}
+
+// PodsKey is that of the resource "pods".
+var PodsKey = KeyOf(corev1.ResourcePods)
+
+// KeyOf returns the key of a name.
+func KeyOf(name corev1.ResourceName) Key { return Key{name, commonIndex(name)} }
+
+// At is Get, and faster.
+func (r *Resources) At(key Key) int64 {
+	if key.common >= 0 {
+		return r.common[key.common]
+	}
+	return r.other(key.name)
 }
 
 // With returns r with one amount replaced.
@@ -88,7 +110,10 @@ func (r Resources) With(name corev1.ResourceName, value int64) Resources {
 		r.common[i] = value
 		return r
 	}
-	i, found := r.find(name)
+	if r.other(name) == value {
+		return r
+	}
+	i, found := slices.BinarySearchFunc(r.others, name, func(a amount, name corev1.ResourceName) int { return cmp.Compare(a.name, name) })
 	rest := r.others[i:]
 	if found {
 		rest = rest[1:]
@@ -111,6 +136,17 @@ func (r Resources) All() iter.Seq2[corev1.ResourceName, int64] {
 		}
 		for _, other := range r.others {
 			if !yield(other.name, other.value) {
+				return
+			}
+		}
+	}
+}
+
+// Extended yields the names beyond CPU, memory, pods and ephemeral storage.
+func (r *Resources) Extended() iter.Seq[corev1.ResourceName] {
+	return func(yield func(corev1.ResourceName) bool) {
+		for _, other := range r.others {
+			if !yield(other.name) {
 				return
 			}
 		}
@@ -154,12 +190,12 @@ func (r Resources) Minus(other Resources) Resources {
 
 // Covers is true if r has at least as much of everything.
 func (r Resources) Covers(other Resources) bool {
-	for name, value := range other.All() {
-		if r.Get(name) < value {
+	for i, value := range other.common {
+		if r.common[i] < value {
 			return false
 		}
 	}
-	return true
+	return !slices.ContainsFunc(other.others, func(a amount) bool { return r.other(a.name) < a.value })
 }
 
 // Max returns the larger of each amount.
@@ -172,9 +208,14 @@ func (r Resources) GPUs() Resources { return r.only(isGPU) }
 func (r Resources) GPUCount() int64 { return r.count(isGPU) }
 
 // only returns the extended resources that pass a test.
-func (r Resources) only(test func(corev1.ResourceName) bool) (passed Resources) {
+func (r Resources) only(test func(corev1.ResourceName) bool) Resources {
+	fails := func(other amount) bool { return !test(other.name) }
+	if !slices.ContainsFunc(r.others, fails) {
+		return Resources{others: r.others}
+	}
+	var passed Resources
 	for _, other := range r.others {
-		if test(other.name) {
+		if !fails(other) {
 			passed.others = append(passed.others, other)
 		}
 	}

@@ -3,6 +3,7 @@ package inventory
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -34,15 +35,18 @@ func (s *Shape) InstanceType() string { return kindIn(s.Labels).instanceType }
 // its own, and then the oldest, so that the answer changes seldom.
 func compareSize(a, b *Member) int {
 	sizeA, sizeB := &a.Shape.Allocatable, &b.Shape.Allocatable
-	memoryA, memoryB := sizeA.Get(corev1.ResourceMemory), sizeB.Get(corev1.ResourceMemory)
-	if order := cmp.Or(
-		cmp.Compare(Accelerators.Count(*sizeA), Accelerators.Count(*sizeB)),
-		cmp.Compare(sizeA.Get(corev1.ResourceCPU), sizeB.Get(corev1.ResourceCPU)),
-		cmp.Compare(memoryA>>30, memoryB>>30), // Twins differ by kilobytes.
-		cmp.Compare(countHard(b.Shape.Taints), countHard(a.Shape.Taints)),
-		cmp.Compare(memoryA, memoryB),
-		b.Created.Compare(a.Created),
-	); order != 0 {
+	order := cmp.Compare(countHard(b.Shape.Taints), countHard(a.Shape.Taints))
+	if sizeA.common != sizeB.common || !slices.Equal(sizeA.others, sizeB.others) { // Most are alike.
+		memoryA, memoryB := sizeA.Get(corev1.ResourceMemory), sizeB.Get(corev1.ResourceMemory)
+		order = cmp.Or(
+			cmp.Compare(Accelerators.Count(*sizeA), Accelerators.Count(*sizeB)),
+			cmp.Compare(sizeA.Get(corev1.ResourceCPU), sizeB.Get(corev1.ResourceCPU)),
+			cmp.Compare(memoryA>>30, memoryB>>30), // Twins differ by kilobytes.
+			order,
+			cmp.Compare(memoryA, memoryB),
+		)
+	}
+	if order = cmp.Or(order, b.Created.Compare(a.Created)); order != 0 {
 		return order
 	}
 	return cmp.Compare(b.Name, a.Name)
@@ -92,29 +96,32 @@ func (p *pool) largest(members []*Member, onlyReady bool) *Shape {
 // expectedSize takes the template, then the model, then the node's own word. A claim knows better than the template.
 func (p *pool) expectedSize(m *Member, model *Shape) Resources {
 	if m.Claim != nil && len(m.Claim.Allocatable) > 0 && (model == nil || m.InstanceType() == "") {
-		return withTemplate(NewResources(m.Claim.Allocatable), policy.Settings{})
+		return withTemplate(NewResources(m.Claim.Allocatable), nil)
 	}
 	if m.Claim != nil && model != nil {
 		return model.Allocatable // Its pool has many sizes, of which the template is one.
 	}
 	if model != nil && Accelerators.Count(model.Allocatable) > 0 {
-		return withTemplate(model.Allocatable, p.settings)
+		return withTemplate(model.Allocatable, p.templateSize)
 	}
-	size := m.capacity
-	for name, value := range m.Allocatable.All() {
-		if size.Get(name) != value {
-			size = size.With(name, value)
-		}
-	}
+	size := m.ownSize
 	if model != nil {
 		size = model.Allocatable.Plus(Accelerators.In(size))
 	}
-	return withTemplate(size, p.settings)
+	return withTemplate(size, p.templateSize)
 }
 
-func withTemplate(size Resources, settings policy.Settings) Resources {
+// templateSizeOf keeps the zeros, which override too.
+func templateSizeOf(settings policy.Settings) (size []amount) {
 	for name, quantity := range templateOf(settings).Allocatable {
-		size = size.With(name, units(name, quantity))
+		size = append(size, amount{name, units(name, quantity)})
+	}
+	return size
+}
+
+func withTemplate(size Resources, template []amount) Resources {
+	for _, given := range template {
+		size = size.With(given.name, given.value)
 	}
 	if size.Get(corev1.ResourcePods) == 0 {
 		size = size.With(corev1.ResourcePods, kubeletDefaultMaxPods)

@@ -23,8 +23,12 @@ func (s *survey) isLeaving(m *Member, pool *pool) bool {
 // judgeStates gives each member its state and, if it is not in service, its expected shape.
 func (s *survey) judgeStates(pool *pool) {
 	byKind := pool.findSiblings()
-	for _, m := range pool.members {
-		kin, young := cmp.Or(byKind[m.kind], &siblings{}), pool.isYoung(m)
+	var kin *siblings
+	for i, m := range pool.members {
+		if i == 0 || m.kind != pool.members[i-1].kind {
+			kin = cmp.Or(byKind[m.kind], &siblings{})
+		}
+		young := pool.isYoung(m)
 		model := kin.modelFor(m, pool.remembered)
 		expected := pool.expectedSize(m, model)
 		lacksDevices := pool.judgeDevices(m, expected, kin)
@@ -53,11 +57,14 @@ func (s *survey) judgeStates(pool *pool) {
 
 func (p *pool) findSiblings() map[nodeKind]*siblings {
 	byKind := map[nodeKind]*siblings{}
+	var kin *siblings
 	for _, m := range p.members {
 		if !m.ready {
 			continue
 		}
-		kin := byKind[m.kind]
+		if kin == nil || kin.largest.kind != m.kind {
+			kin = byKind[m.kind]
+		}
 		if kin == nil {
 			kin = &siblings{}
 			byKind[m.kind] = kin
@@ -104,8 +111,9 @@ func (p *pool) judgeDevices(m *Member, expected Resources, kin *siblings) (lacks
 	m.UnknownGPUs = kin.largestOld == nil && devices.Count(expected) == 0 && (m.gpuSign || m.kind.announcesAccelerator || tainted)
 
 	showsAll := m.Allocatable.Covers(devices.In(expected)) || slices.ContainsFunc(kin.deviceSets, m.Allocatable.Covers)
-	for name := range NewResources(templateOf(p.settings).Allocatable).All() {
-		showsAll = showsAll && (m.Claim != nil || !isExtended(name) || devices.Has(name) || m.Allocatable.Get(name) > 0)
+	for _, given := range p.templateSize {
+		name := given.name
+		showsAll = showsAll && (m.Claim != nil || given.value == 0 || !isExtended(name) || devices.Has(name) || m.Allocatable.Get(name) > 0)
 	}
 	// A label may also announce devices that are claimed, and never become allocatable.
 	m.DevicesDue = !showsAll || m.UnknownGPUs && tainted

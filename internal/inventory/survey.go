@@ -99,6 +99,7 @@ type pool struct {
 	selectorFrom string
 	members      []*Member
 	remembered   *Shape
+	templateSize []amount
 	settling     settling
 	slotPods     []*corev1.PodSpec
 	ownTaints    sets.Set[corev1.Taint]
@@ -196,6 +197,7 @@ func (s *survey) pool(name string) *pool {
 		return found
 	}
 	p := &pool{name: name, settings: s.Boosts[name].Over(s.Policy.SettingsAt(name, s.Now), s.Now), remembered: s.Remembered[name]}
+	p.templateSize = templateSizeOf(p.settings)
 	if s.SlotPods != nil {
 		p.slotPods = s.SlotPods(name, p.settings)
 	}

@@ -47,7 +47,10 @@ func (d *decided) plan() *Plan {
 	for _, node := range d.cluster.Excluded {
 		p.Nodes = append(p.Nodes, d.withWrite(Node{Node: node, Reason: keep.Excluded}, false))
 	}
-	p.Next, p.Warnings = d.nextState(kept), d.warnings(kept)
+	if p.Next = d.nextState(kept); d.ActionsOnly {
+		return p
+	}
+	p.Warnings = d.warnings(kept)
 	p.Buffers = d.buffers(p.Groups)
 	p.NeedsFreshView = ordersDiffer(d.State.orders(), d.orders.Memory) || len(p.CreatePlaceholders)+len(p.DeletePlaceholders) > 0 ||
 		slices.ContainsFunc(p.Nodes, func(n Node) bool { return n.Action == Release })

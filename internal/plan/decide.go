@@ -41,7 +41,9 @@ func runStages(in Input) *decided {
 
 	accounts := make([]account.Account, len(groups))
 	for i, g := range groups {
-		accounts[i] = account.Of(g.Choice)
+		if !in.ActionsOnly {
+			accounts[i] = account.Of(g.Choice)
+		}
 	}
 
 	return &decided{in, cluster, workloads, wanted, groups, progress, accounts}

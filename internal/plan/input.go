@@ -22,6 +22,8 @@ type Input struct {
 	Refusing sets.Set[string]
 	// Forecast asks for each group's MissingNodes, which can take long.
 	Forecast bool
+	// ActionsOnly leaves out what a replay has no use for: Warnings, Buffers, NeedsFreshView and each group's Account.
+	ActionsOnly bool
 }
 
 // Snapshot is the cluster at one time.

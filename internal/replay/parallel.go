@@ -13,6 +13,10 @@ import (
 // All replays runs on all cores, and returns their results by run and by group. Progress, if set,
 // is told from any goroutine how much is done, from 0 to 1, once for each thousandth of a run.
 func All(ctx context.Context, runs []Run, progress func(done float64)) ([][]Result, error) {
+	// The heap is small and each pass leaves garbage, so the collector would take a quarter of the time. It paces itself by this too.
+	ballast := make([]byte, 32<<20)
+	defer runtime.KeepAlive(ballast)
+
 	const steps = 1000
 	results, failures := make([][]Result, len(runs)), make([]error, len(runs))
 	var allSteps atomic.Int64

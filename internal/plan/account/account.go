@@ -126,7 +126,7 @@ func amountOf(g *keep.Choice, name corev1.ResourceName) Amount {
 	add := func(sum *big.Int, amount int64) { sum.Add(sum, scratch.SetInt64(amount)) }
 	for i, n := range g.Nodes {
 		demand := n.Demand.Get(name)
-		free, room := max(n.Usable.Get(name)-demand, 0), n.Room(name)
+		free, room := max(n.Usable.Get(name)-demand, 0), n.Room(inventory.KeyOf(name))
 		add(&after, -demand)
 		if n.State == inventory.Ready {
 			add(&ready, max(room-demand, 0))

@@ -30,7 +30,10 @@ func newCeiling(g *targets.Group, base int, past Past) Ceiling {
 		if len(g.Slots) > 0 {
 			empty = max(empty, fit.EmptyNodesFor(g.Host(g.Imagine()), g.FitSlots(), g.Fitting))
 		}
-		return Ceiling{floor: g.Floor, base: selectBySums(g, g.Floor).KeptCount, Allowance: int(min(2*empty, math.MaxInt32)), ForSlots: true, churning: past.Churning}
+		if g.Floor.HasTarget() || g.FitsElsewhere {
+			base = selectBySums(g, g.Floor).KeptCount
+		}
+		return Ceiling{floor: g.Floor, base: base, Allowance: int(min(2*empty, math.MaxInt32)), ForSlots: true, churning: past.Churning}
 	}
 	return Ceiling{}
 }

@@ -66,7 +66,7 @@ func isStatic(g *targets.Group, n *targets.Node) bool {
 
 // offersRoom is true if a node has a slot free, a device that a target names, or a tenth of its size.
 func offersRoom(g *targets.Group, n *targets.Node) bool {
-	free := func(name corev1.ResourceName) int64 { return n.Room(name) - n.Demand.Get(name) }
+	free := func(name corev1.ResourceName) int64 { return n.Room(inventory.KeyOf(name)) - n.Demand.Get(name) }
 	hasTenth := func(name corev1.ResourceName) bool { return free(name) >= n.Allocatable.Get(name)/10 }
 	return free(corev1.ResourcePods) > 0 && (hasTenth(corev1.ResourceCPU) && hasTenth(corev1.ResourceMemory) ||
 		g.OffersSlot(n) || slices.ContainsFunc(g.Devices, func(name corev1.ResourceName) bool { return free(name) > 0 }))

@@ -17,6 +17,7 @@ type Floor struct {
 
 type rule struct {
 	resource corev1.ResourceName
+	key      inventory.Key
 	ratio    *big.Rat
 	minFree  *big.Int
 	// minFreeFrom names the policy field behind minFree.
@@ -73,12 +74,13 @@ func (f *Floor) rule(name corev1.ResourceName) *rule {
 	i := slices.IndexFunc(f.rules, func(r rule) bool { return r.resource == name })
 	if i < 0 {
 		i = len(f.rules)
-		f.rules = append(f.rules, rule{resource: name, ratio: new(big.Rat), minFree: new(big.Int)})
+		f.rules = append(f.rules, rule{resource: name, key: inventory.KeyOf(name), ratio: noRatio, minFree: zero})
 	}
 	return &f.rules[i]
 }
 
-func (f *Floor) hasTarget() bool {
+// HasTarget is false for a floor that only asks for the demand to fit.
+func (f *Floor) HasTarget() bool {
 	return slices.ContainsFunc(f.rules, rule.isTarget)
 }
 
@@ -105,10 +107,19 @@ func (g *Group) Yardstick(f *Floor) *Floor {
 	wider := &Floor{rules: slices.Clone(f.rules)}
 	wider.rule(corev1.ResourceCPU)
 	wider.rule(corev1.ResourceMemory)
-	for _, n := range g.Nodes {
-		for name := range g.Devices.In(n.Demand).All() {
-			wider.rule(name)
-		}
+	for _, name := range g.devicesInUse {
+		wider.rule(name)
 	}
 	return wider
+}
+
+func (g *Group) findDevicesInUse() (names []corev1.ResourceName) {
+	for _, n := range g.Nodes {
+		for name := range n.Demand.Extended() {
+			if !slices.Contains(names, name) && g.Devices.Has(name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }

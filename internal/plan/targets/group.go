@@ -26,6 +26,8 @@ type Group struct {
 	Pending []*inventory.Pod
 	// FitsElsewhere is true if the demand needs one node, and that node's pods would fit in other groups.
 	FitsElsewhere bool
+	// devicesInUse are those that its demand requests.
+	devicesInUse []corev1.ResourceName
 	// attachModel names the node whose attach limits a new one is taken to have.
 	attachModel string
 }
@@ -66,7 +68,7 @@ func (g *Group) Demand() (sum inventory.Resources) {
 
 // HasTarget is true if anything should be free now.
 func (g *Group) HasTarget() bool {
-	return g.Floor.hasTarget() || *g.Settings.SpareNodes > 0 || g.NeedsPacking()
+	return g.Floor.HasTarget() || *g.Settings.SpareNodes > 0 || g.NeedsPacking()
 }
 
 // NeedsPacking is true if a target depends on where pods are, and not only on sums.

@@ -2,6 +2,7 @@ package targets
 
 import (
 	"math/big"
+	"math/bits"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,30 +11,29 @@ import (
 // ledger sums a set of kept nodes against a floor.
 type ledger struct {
 	*Floor
-	allocatable, free []big.Int // By rule. Free is usable less demand, and may be negative.
+	allocatable, free []sum // By rule. Free is usable less demand, and may be negative.
 	// demand is by rule, and nil unless the room is on spares. Free is then the kept nodes' own.
-	demand []big.Int
+	demand []sum
 	// The rest spares allocations, as every node is tried.
-	scratch, remainder big.Int
-	met                []*big.Int
+	scratch, operand, remainder big.Int
+	met                         []*big.Int
 }
 
 // These are shared, and never written to.
-var zero, one = new(big.Int), big.NewInt(1)
+var zero, one, noRatio = new(big.Int), big.NewInt(1), new(big.Rat)
 
 // newLedger starts with the demand of all nodes and the room of none.
 func newLedger(g *Group) *ledger {
 	f := g.Floor
-	l := &ledger{Floor: f, allocatable: make([]big.Int, len(f.rules)), free: make([]big.Int, len(f.rules)), met: slices.Repeat([]*big.Int{zero}, len(f.rules))}
+	l := &ledger{Floor: f, allocatable: make([]sum, len(f.rules)), free: make([]sum, len(f.rules)), met: slices.Repeat([]*big.Int{zero}, len(f.rules))}
+	sums, sign := l.free, int64(-1)
+	if g.OnSpares {
+		l.demand = make([]sum, len(f.rules))
+		sums, sign = l.demand, 1
+	}
 	for _, n := range g.Nodes {
 		for i := range f.rules {
-			l.free[i].Sub(&l.free[i], l.scratch.SetInt64(n.Demand.Get(f.rules[i].resource)))
-		}
-	}
-	if g.OnSpares {
-		l.demand, l.free = l.free, make([]big.Int, len(f.rules))
-		for i := range l.demand {
-			l.demand[i].Neg(&l.demand[i])
+			sums[i].add(sign * n.Demand.At(f.rules[i].key))
 		}
 	}
 	return l
@@ -42,13 +42,13 @@ func newLedger(g *Group) *ledger {
 // count adds a node's room, or with a sign of -1 takes it away.
 func (l *ledger) count(n *Node, sign int64) {
 	for i := range l.rules {
-		name := l.rules[i].resource
-		l.allocatable[i].Add(&l.allocatable[i], l.scratch.SetInt64(sign*n.Allocatable.Get(name)))
-		room := n.Room(name)
+		key := l.rules[i].key
+		l.allocatable[i].add(sign * n.Allocatable.At(key))
+		room := n.Room(key)
 		if l.demand != nil {
-			room = max(room-n.Demand.Get(name), 0)
+			room = max(room-n.Demand.At(key), 0)
 		}
-		l.free[i].Add(&l.free[i], l.scratch.SetInt64(sign*room))
+		l.free[i].add(sign * room)
 	}
 }
 
@@ -59,7 +59,7 @@ func (l *ledger) target(i int) *big.Int {
 		return l.ownTarget(i)
 	}
 	for other := range l.rules {
-		if l.rules[other].isTarget() && l.allocatable[other].Sign() > 0 {
+		if l.rules[other].isTarget() && l.allocatable[other] != (sum{}) {
 			return one
 		}
 	}
@@ -76,7 +76,7 @@ func (l *ledger) ownTarget(i int) *big.Int {
 	if l.demand != nil {
 		whole, ratio = &l.demand[i], r.perDemand()
 	}
-	share := l.scratch.Mul(whole, ratio.Num())
+	share := l.scratch.Mul(whole.in(&l.operand), ratio.Num())
 	if share.QuoRem(share, ratio.Denom(), &l.remainder); l.remainder.Sign() > 0 {
 		share.Add(share, one)
 	}
@@ -87,7 +87,10 @@ func (l *ledger) ownTarget(i int) *big.Int {
 }
 
 // lack returns a rule's target less what is free, valid until the ledger's next use.
-func (l *ledger) lack(i int) *big.Int { return l.scratch.Sub(l.target(i), &l.free[i]) }
+func (l *ledger) lack(i int) *big.Int {
+	target := l.target(i)
+	return l.scratch.Sub(target, l.free[i].in(&l.operand))
+}
 
 // shortfalls returns what is missing, by rule.
 func (l *ledger) shortfalls() []*big.Int {
@@ -109,4 +112,25 @@ func (l *ledger) lacksMoreThan(shortfalls []*big.Int) bool {
 		}
 	}
 	return false
+}
+
+// sum is an integer of 128 bits, which no cluster overflows. Adding to it is many times faster than to a big.Int.
+type sum struct {
+	high int64
+	low  uint64
+}
+
+//nolint:gosec // The conversions are those of two's complement.
+func (s *sum) add(amount int64) {
+	var carry uint64
+	s.low, carry = bits.Add64(s.low, uint64(amount), 0)
+	s.high += amount>>63 + int64(carry)
+}
+
+// in sets z to the sum, and returns z.
+func (s *sum) in(z *big.Int) *big.Int {
+	if low := int64(s.low); s.high == low>>63 { //nolint:gosec // As above.
+		return z.SetInt64(low)
+	}
+	return z.Add(z.Lsh(z.SetInt64(s.high), 64), new(big.Int).SetUint64(s.low))
 }

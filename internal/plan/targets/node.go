@@ -1,8 +1,6 @@
 package targets
 
 import (
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 )
@@ -54,11 +52,11 @@ func (n *Node) IsPinned() bool {
 }
 
 // Room returns how much of a resource the demand can have on the node. With no place for another pod, that is what it has.
-func (n *Node) Room(name corev1.ResourceName) int64 {
-	if n.Demand.Get(corev1.ResourcePods) >= n.Usable.Get(corev1.ResourcePods) {
-		return min(n.Usable.Get(name), n.Demand.Get(name))
+func (n *Node) Room(resource inventory.Key) int64 {
+	if n.Demand.At(inventory.PodsKey) >= n.Usable.At(inventory.PodsKey) {
+		return min(n.Usable.At(resource), n.Demand.At(resource))
 	}
-	return n.Usable.Get(name)
+	return n.Usable.At(resource)
 }
 
 // StaysAnyway is true for the nodes that are kept whatever the targets need.

@@ -40,6 +40,7 @@ func Resolve(in Input) *Targets {
 	awaitDevices(t.Groups, in.Cluster.PendingDemand)
 	for _, g := range t.Groups {
 		g.Floor, g.Pending = g.newFloor(), in.Cluster.Pending
+		g.devicesInUse = g.findDevicesInUse()
 		g.addSlots(in, &t.Warnings)
 	}
 	t.assignBuffers(in)

@@ -77,8 +77,8 @@ type Timers struct {
 	NodeStartup, NotReady time.Duration
 	// These are Cluster Autoscaler's flags of about the same names.
 	ScanInterval, UnneededTime, UnreadyTime, DelayAfterAdd, UnremovableRecheck, ProvisionTime time.Duration
-	// PassInterval is the keeper's. A new node or a pod with no room starts a pass after Debounce.
-	PassInterval, Debounce time.Duration
+	// PassInterval is the keeper's. A new node or a pod with no room starts a pass sooner, but PassRest after the last.
+	PassInterval, PassRest time.Duration
 }
 
 // DefaultTimers returns the defaults of the autoscaler and the keeper, on a cloud with that start-up time.
@@ -93,7 +93,7 @@ func DefaultTimers(nodeStartup time.Duration) Timers {
 		UnremovableRecheck: 5 * time.Minute,
 		ProvisionTime:      max(15*time.Minute, nodeStartup+5*time.Minute), // Whoever has slower nodes has raised it.
 		PassInterval:       15 * time.Second,
-		Debounce:           time.Second,
+		PassRest:           time.Second,
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 // A test compares the outcome with that of making every pass.
 func (c *Cluster) planNextPass(p *plan.Plan) {
 	k := &c.keeper
-	if c.config.EveryPass || len(p.OrderEvents) > 0 {
+	if c.config.EveryPass {
 		c.passBy(c.now)
 		return
 	}

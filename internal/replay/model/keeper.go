@@ -13,7 +13,11 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 )
 
-const namespace = "buffer-keeper"
+const (
+	namespace = "buffer-keeper"
+	// debounce is how long the daemon waits after an event.
+	debounce = 100 * time.Millisecond
+)
 
 // keeperState is the daemon, and its view of the cluster.
 type keeperState struct {
@@ -46,7 +50,7 @@ func (c *Cluster) passBy(t time.Duration) {
 // passSoon is for the events that start a pass.
 func (c *Cluster) passSoon() {
 	if k := &c.keeper; c.config.Keeper {
-		k.next = min(k.next, c.now+c.config.Timers.Debounce)
+		k.next = min(k.next, max(c.now+debounce, k.last+c.config.Timers.PassRest))
 	}
 }
 
@@ -55,7 +59,7 @@ func (c *Cluster) pass() {
 	k := &c.keeper
 	p := plan.Decide(plan.Input{
 		Snapshot: plan.Snapshot{Time: c.timeAt(c.now), Nodes: c.nodeRecords(), Pods: k.pods.Snapshot(), State: k.state},
-		Policy:   c.config.Policy, Namespace: namespace,
+		Policy:   c.config.Policy, Namespace: namespace, ActionsOnly: true,
 	})
 	killed := c.config.Decided != nil && c.config.Decided(p)
 	k.last, k.next = c.now, Never
@@ -70,6 +74,8 @@ func (c *Cluster) pass() {
 		c.passBy(c.now)
 		return
 	}
+	next := k.next
+	defer func() { k.next = next }() // The next pass would find the placeholders as this one wants them.
 	for _, name := range p.DeletePlaceholders {
 		c.deletePod(k.placeholders[name])
 		delete(k.placeholders, name)

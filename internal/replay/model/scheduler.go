@@ -28,9 +28,9 @@ func (c *Cluster) schedule(p *pod) {
 	}
 	c.pending = append(c.pending, p)
 	c.show(p)
-	c.changed()
 	c.scanSoon()
 	if p.role == demand {
+		c.passBy(c.now)
 		c.passSoon()
 	}
 }
