@@ -87,9 +87,9 @@ func (m *Member) Settled(pod *Pod) bool {
 	return !pod.Created.After(m.settling.plain)
 }
 
-// SettledDemand returns the pods of the demand that are Settled, and their sum.
+// SettledDemand returns the pods of the demand that are Settled, and their sum. On a node that no survey has made, all are.
 func (m *Member) SettledDemand() (pods []*Pod, sum Resources) {
-	if len(m.Pods) == 0 || !m.youngest.After(m.settling.plain) && !m.youngest.After(m.settling.withDevices) {
+	if m.settling == nil || !m.youngest.After(m.settling.plain) && !m.youngest.After(m.settling.withDevices) {
 		return m.Pods, m.Demand
 	}
 	for _, pod := range m.Pods {

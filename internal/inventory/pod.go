@@ -38,6 +38,7 @@ type Pod struct {
 	ending          bool
 	gated           bool
 	claimsDevices   bool
+	lacksOnlyRoom   bool
 }
 
 type rareFields struct {
@@ -66,6 +67,7 @@ func NewPod(pod *corev1.Pod) *Pod {
 		claimsDevices: len(pod.Spec.ResourceClaims) > 0,
 	}
 	p.scheduling, p.boundAfter = readScheduling(pod)
+	p.lacksOnlyRoom = p.FindsNoRoom() && p.rare == nil && !p.claimsDevices && isPlacedByRoom(&pod.Spec)
 	// The others never move, and each has an affinity of its own.
 	if !p.daemon && !p.mirror && !p.placeholder {
 		p.Placement = newPlacement(&pod.Spec)

@@ -1,10 +1,12 @@
 package inventory
 
 import (
+	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // schedulingFacts is what a pod tells of its way to a node.
@@ -46,6 +48,20 @@ func (p *Pod) IsUnschedulable() bool { return p.scheduling&unschedulable != 0 }
 
 // FindsNoRoom is true for an unschedulable pod that preemption does not help either, and that lacks no claim of a volume or device.
 func (p *Pod) FindsNoRoom() bool { return p.scheduling&^edited == unschedulable }
+
+// LacksOnlyRoom is true for such a pod that any node with room would take, if its selectors and tolerations allow.
+// One with a volume, a host port or a claimed device may be stuck on that.
+func (p *Pod) LacksOnlyRoom() bool { return p.lacksOnlyRoom }
+
+// isPlacedByRoom is true for a pod of the default scheduler whose place depends on other pods only through their requests.
+func isPlacedByRoom(spec *corev1.PodSpec) bool {
+	affinity := ptr.Deref(spec.Affinity, corev1.Affinity{})
+	mustSpread := func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.DoNotSchedule }
+	return (spec.SchedulerName == "" || spec.SchedulerName == corev1.DefaultSchedulerName) &&
+		len(ptr.Deref(affinity.PodAffinity, corev1.PodAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution) == 0 &&
+		len(ptr.Deref(affinity.PodAntiAffinity, corev1.PodAntiAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution) == 0 &&
+		!slices.ContainsFunc(spec.TopologySpreadConstraints, mustSpread)
+}
 
 // IsGated is true while a scheduling gate keeps the pod from the scheduler.
 func (p *Pod) IsGated() bool { return p.gated }

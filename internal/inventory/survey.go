@@ -53,6 +53,7 @@ type Group struct {
 	Expressions []metav1.LabelSelectorRequirement
 	// Autoscaler would add the group's next node.
 	Autoscaler autoscaler.Autoscaler
+	Thresholds autoscaler.Settings
 	// Declared are the autoscaler's own objects for the group's pools, if it has any.
 	Declared []*autoscaler.Pool
 	Devices  Devices

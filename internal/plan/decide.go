@@ -54,6 +54,7 @@ func runStages(in Input) *decided {
 func (in Input) keepAndRefill(g *targets.Group) orders.Group {
 	memory := in.State.Groups[g.Name]
 	past := keep.Past{Refusing: in.Refusing, Churning: *g.Settings.Refill && memory.Churn.Persists(), Memory: memory.Kept, Ordered: memory.HasOrdered}
+	past.ProvenNeed = memory.ProvenNeed(g)
 	choice := keep.Choose(g, past, in.Time)
 	need := refill.Assess(choice)
 	if choice.ToReplace > 0 && (!memory.IsHealthy() || !need.IsUnderWay()) {

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 )
@@ -131,4 +132,22 @@ func TestAParkedNodeCanAnswerAnOrder(t *testing.T) {
 	c.node("b").Status = Node("").Status
 	expect(t, "orders", outcomes(c.pass(t)), "Succeeded")
 	expectAtRest(t, c.pass(t))
+}
+
+func TestANodeThatWasBoughtBackIsKept(t *testing.T) {
+	// Largest first, the pods of b leave four slots. The scheduler may as well put both on the new node, which leaves three.
+	c := loaded(refilling(slotsOf("3", 4)), 0, 0).with(Pod("a", "cpu=750m"), Pod("b", "cpu=250m"), Pod("b", "cpu=2"))
+	replace := func(node string) *plan.Plan {
+		c.pass(t)
+		c.wait(time.Minute)
+		takesPlaceholder(node)(c)
+		return c.pass(t)
+	}
+	expect(t, "at first", reasons(replace("c")), "NeededForBuffer Surplus NeededForBuffer")
+	c.remove("b")
+	c.with(Pod("c", "cpu=250m"), Pod("c", "cpu=2"))
+	expect(t, "the second time", reasons(replace("d")), "NeededForBuffer RecentlyNeeded NeededForBuffer")
+	c.remove("a")
+	c.join("e")
+	expectIn(t, reasons(c.pass(t)), "Surplus")
 }

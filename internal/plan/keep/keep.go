@@ -21,6 +21,8 @@ type Past struct {
 	Refusing sets.Set[string]
 	// Churning is true if refill keeps buying back the nodes that the group releases.
 	Churning bool
+	// ProvenNeed is a number of nodes that the group has had to come back to. It keeps as many.
+	ProvenNeed int
 	// NoReplacement is true if no node will come in the stead of an expired one.
 	NoReplacement bool
 	Memory        Memory
@@ -50,6 +52,7 @@ type Choice struct {
 	// Taken nodes were bought for other pods, so their room is not the buffer's. It is by node, and nil for none.
 	Taken    []bool
 	past     Past
+	now      time.Time
 	unneeded map[string]time.Time
 }
 
@@ -58,12 +61,12 @@ func Choose(g *targets.Group, past Past, now time.Time) *Choice {
 	if g.OnSpares {
 		return chooseSpares(g, past, now)
 	}
-	recently := past.Memory.Recent.level(g, now)
+	recently := max(past.Memory.Recent.level(g, now), past.ProvenNeed)
 	managed := g.HasTarget() || recently > 0
 	chosen, base, ceiling := choose(g, past, managed)
 	c := &Choice{
 		Tally: chosen.Tally, Reasons: make([]Reason, len(g.Nodes)), Ceiling: ceiling,
-		OverCeiling: len(chosen.overCeiling) > 0, Needed: chosen.KeptCount, past: past,
+		OverCeiling: len(chosen.overCeiling) > 0, Needed: chosen.KeptCount, past: past, now: now,
 	}
 	var neededPins map[int]bool
 	if managed {
@@ -155,6 +158,9 @@ func (c *Choice) Refused() string {
 func (c *Choice) IsShort() bool {
 	return c.HasTarget() && (c.Short.Exists() || c.SizeUnknown())
 }
+
+// Instead returns what would be chosen now of the group in another state.
+func (c *Choice) Instead(g *targets.Group) *Choice { return Choose(g, c.past, c.now) }
 
 // WouldKeep returns those of some new nodes that the group would keep once they are there, and the expired ones gone.
 func (c *Choice) WouldKeep(added []*targets.Node) (kept []*targets.Node) {

@@ -15,6 +15,9 @@ func (p *pass) advance(g Group, m Memory) (Memory, Standing) {
 	if p.isLifted(g, m.Waste) {
 		m.Waste, m.Backoff = Waste{}, Backoff{}
 	}
+	if m.ProvenNeed(g.Group) == 0 {
+		m.BoughtBack = Level{}
+	}
 	needed := g.Need.Nodes
 	if p.Paused {
 		needed = nil

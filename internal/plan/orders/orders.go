@@ -27,6 +27,8 @@ type Memory struct {
 	Overdue   Order      `json:"overdue,omitzero"`
 	Purchases []Purchase `json:"purchases,omitempty"`
 	Waste     Waste      `json:"waste,omitzero"`
+	// BoughtBack is how the group stood when it had to buy back a node that it had released.
+	BoughtBack Level `json:"boughtBack,omitzero"`
 }
 
 // IsHealthy is true if no order has failed lately, so that the next can be counted on.

@@ -1,13 +1,8 @@
 package orders
 
 import (
-	"fmt"
-	"hash/crc32"
 	"slices"
-	"strconv"
 	"time"
-
-	"k8s.io/utils/ptr"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
@@ -31,31 +26,6 @@ type Purchase struct {
 	For     Level     `json:"for"`
 	// Displaced is true once the group has released another node in its stead, with the need unchanged.
 	Displaced bool `json:"displaced,omitempty"`
-}
-
-// Level is how a group stood when it asked for a node.
-type Level struct {
-	Demand inventory.Resources `json:"demand"`
-	// Targets is a digest.
-	Targets string `json:"targets"`
-	// Needed leaves out the nodes that the order was to replace.
-	Needed int `json:"needed"`
-}
-
-func levelOf(g Group) Level {
-	s := g.Settings
-	wanted := fmt.Sprint(s.ScaleDownBufferRatio, inventory.NewResources(s.MinFree), *s.SpareNodes, g.Fitting.EmptyNodes, ptr.Deref(s.MaxExtraNodes, -1))
-	for _, slot := range g.Slots {
-		wanted += fmt.Sprint(slot.Name, slot.Count, slot.Pod.Requests)
-	}
-	return Level{Demand: g.Demand(), Targets: digest([]byte(wanted)), Needed: g.Needed - g.ToReplace}
-}
-
-func digest(data []byte) string { return strconv.FormatUint(uint64(crc32.ChecksumIEEE(data)), 36) }
-
-// mayHaveFallen is true if there is less demand than at an earlier level, or other targets.
-func (l Level) mayHaveFallen(earlier Level) bool {
-	return l.Targets != earlier.Targets || !l.Demand.Covers(earlier.Demand)
 }
 
 // noteArrivals puts the nodes that have come for an order on probation, up to as many as it asked for.
@@ -91,6 +61,10 @@ func (p *pass) judgePurchases(g Group, m *Memory, reordering bool) (cause Outcom
 			m.Purchases = append(m.Purchases, purchase)
 		case end.wasted == "":
 			m.Waste = Waste{}
+		case purchase.Displaced && reordering && end.wasted == NotKept && m.BoughtBack.Needed == 0:
+			// Keeping the next one mends this, so it need not be put off.
+			m.Waste, m.BoughtBack = p.wasted(g, m.Waste, 1, purchase.Ordered, end.wasted), now
+			m.BoughtBack.Needed += len(g.Need.Nodes)
 		default:
 			m.Waste, cause = p.wasted(g, m.Waste, 1, purchase.Ordered, end.wasted), end.wasted
 		}
@@ -108,7 +82,8 @@ func (p *pass) judge(g Group, purchase *Purchase, now Level, reordering bool) ju
 		return judgement{true, cause}
 	}
 	if i < 0 || g.Nodes[i].State == inventory.Leaving {
-		return wastedIf(g.IsShort(), NodeLost)
+		// Pods that it was bought for, and that are still pending, lack more than room.
+		return wastedIf(g.IsShort() || len(g.Expected) > 0 && !now.mayHaveFallen(purchase.For), NodeLost)
 	}
 	n, reason := g.Nodes[i], g.Reasons[i]
 	fallen, grown := now.mayHaveFallen(purchase.For), now.Needed > purchase.For.Needed

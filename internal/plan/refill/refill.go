@@ -28,6 +28,14 @@ func nothing(result verdict.Result, message string) Need {
 
 // Assess says whether a group needs new nodes, and why not if it is short all the same.
 func Assess(c *keep.Choice) Need {
+	if need, found := orderAhead(c); found {
+		return need
+	}
+	return assess(c, int(*c.Settings.MaxRefillStep))
+}
+
+// assess asks for at most so many nodes.
+func assess(c *keep.Choice, most int) Need {
 	switch unsupported := c.Autoscaler.Traits().Unsupported; {
 	case c.UnknownSlot && !c.IsShort():
 		return nothing(verdict.OutOfReach, "the pod of a slot cannot be read, so no hold is released: mend what the warning names")
@@ -50,7 +58,7 @@ func Assess(c *keep.Choice) Need {
 	case slices.ContainsFunc(c.Nodes, func(n *targets.Node) bool { return n.State == inventory.Starting && n.UnknownGPUs }):
 		return nothing(verdict.WaitingForNodes, "waiting for a starting node to show its GPUs or other devices")
 	}
-	return order(c)
+	return order(c, most)
 }
 
 // Obstacle says why no node could be ordered for a group, whatever it needs. It is empty if one could.
@@ -70,7 +78,7 @@ func Obstacle(g *targets.Group) string {
 func (n Need) IsUnderWay() bool { return len(n.Nodes) > 0 || n.Result == verdict.WaitingForPods }
 
 // order finds the nodes for a group that may refill, and is short or has nodes to replace.
-func order(c *keep.Choice) Need {
+func order(c *keep.Choice, most int) Need {
 	settled := cautious(c, true)
 	switch {
 	case settled.isShort():
@@ -82,7 +90,7 @@ func order(c *keep.Choice) Need {
 	if obstacle := Obstacle(c.Group); obstacle != "" {
 		return nothing(verdict.OutOfReach, obstacle)
 	}
-	wanted := settled.fewestNewNodes(int(*c.Settings.MaxRefillStep))
+	wanted := settled.fewestNewNodes(most)
 	if len(wanted) == 0 {
 		return nothing(verdict.OutOfReach, "a new node would not help: compare the targets with the group's node size, labels and taints")
 	}

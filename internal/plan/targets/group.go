@@ -26,6 +26,8 @@ type Group struct {
 	Pending []*inventory.Pod
 	// FitsElsewhere is true if the demand needs one node, and that node's pods would fit in other groups.
 	FitsElsewhere bool
+	// Expected are the pending pods that refill counts.
+	Expected []*inventory.Pod
 	// devicesInUse are those that its demand requests.
 	devicesInUse []corev1.ResourceName
 	// attachModel names the node whose attach limits a new one is taken to have.

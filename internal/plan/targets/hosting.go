@@ -9,7 +9,10 @@ import (
 
 // CouldHost is true if a pod fits a new node of the group, or one of its nodes if that were empty.
 func (g *Group) CouldHost(pod *inventory.Pod) bool {
-	constraints := fit.NewConstraints(pod.Placement)
+	return g.couldHost(pod, fit.NewConstraints(pod.Placement))
+}
+
+func (g *Group) couldHost(pod *inventory.Pod, constraints *fit.Constraints) bool {
 	fits := func(n *Node) bool { return n.State != inventory.Leaving && g.fitsIfEmpty(n, pod, constraints) }
 	return g.NewNode != nil && fits(g.Imagine()) || slices.ContainsFunc(g.Nodes, fits)
 }

@@ -45,5 +45,6 @@ func Resolve(in Input) *Targets {
 	}
 	t.assignBuffers(in)
 	findFitElsewhere(t.Groups)
+	findExpected(t.Groups, in.Cluster)
 	return t
 }

@@ -26,7 +26,7 @@ var (
 			1: {2: {6: whole, 16: whole, 19: whole, 26: whole}}, // volumes: secret, downwardAPI, configMap, projected
 			3: whole, 6: whole, 8: whole, 9: whole,              // restartPolicy, dnsPolicy, serviceAccountName, serviceAccount
 			14: whole, 15: whole, // securityContext, imagePullSecrets
-			18: {2: whole, 3: {2: whole}}, // affinity: podAffinity, and the preferred podAntiAffinity
+			18: {2: {2: whole}, 3: {2: whole}}, // affinity: the preferred podAffinity and podAntiAffinity
 		},
 		3: { // status
 			8: unreadInContainerStatus, 10: unreadInContainerStatus,

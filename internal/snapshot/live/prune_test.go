@@ -92,7 +92,8 @@ func TestPruningChangesNoRecord(t *testing.T) {
 func TestPruningKeepsWhatTheSchedulerGoesBy(t *testing.T) {
 	fields := func(p *corev1.Pod) []any {
 		return []any{
-			p.UID, p.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, p.Spec.TopologySpreadConstraints,
+			p.UID, p.Spec.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
+			p.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, p.Spec.TopologySpreadConstraints,
 			p.Spec.SchedulerName, p.Spec.PreemptionPolicy, p.Status.NominatedNodeName, p.Status.Conditions,
 		}
 	}
