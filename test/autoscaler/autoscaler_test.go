@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -60,8 +61,8 @@ type autoscaler struct {
 	kill func()
 }
 
-// startAutoscaler returns after the first scan.
-func startAutoscaler(t testing.TB, kubeconfig string) *autoscaler {
+// startAutoscaler returns after the first scan. The flags given override the usual ones.
+func startAutoscaler(t testing.TB, kubeconfig string, flags ...string) *autoscaler {
 	t.Helper()
 	a := &autoscaler{t: t, address: freeAddress(t), logFile: filepath.Join(t.TempDir(), "log")}
 	log, err := os.Create(a.logFile)
@@ -69,7 +70,7 @@ func startAutoscaler(t testing.TB, kubeconfig string) *autoscaler {
 	defer log.Close()
 
 	ctx, cancel := context.WithCancel(context.Background())
-	cmd := exec.CommandContext(ctx, os.Getenv(binaryVariable), append([]string{"--kubeconfig=" + kubeconfig, "--address=" + a.address}, autoscalerFlags...)...)
+	cmd := exec.CommandContext(ctx, os.Getenv(binaryVariable), slices.Concat([]string{"--kubeconfig=" + kubeconfig, "--address=" + a.address}, autoscalerFlags, flags)...)
 	cmd.Env = []string{"KWOK_PROVIDER_MODE=local", "KUBECONFIG=" + kubeconfig, "POD_NAMESPACE=" + metav1.NamespaceSystem}
 	cmd.Stdout, cmd.Stderr = log, log
 	a.kill = func() {

@@ -34,6 +34,11 @@ type scene struct {
 // newScene skips the test if there is no autoscaler. Its kubelet shows no GPU that was hidden.
 func newScene(t *testing.T, options controlplane.Options) *scene {
 	t.Helper()
+	return newSceneWith(t, options, bootTime)
+}
+
+func newSceneWith(t *testing.T, options controlplane.Options, bootTime time.Duration) *scene {
+	t.Helper()
 	if os.Getenv(binaryVariable) == "" {
 		t.Skip(binaryVariable + " is not set")
 	}
