@@ -150,7 +150,7 @@ func TestMistakes(t *testing.T) {
 		{"plan -o yaml", "table, wide, json", true},
 		{"plan --at=tomorrow", "with its zone", true},
 		{"plan -f missing.json", "missing.json", false},
-		{"plan -f .", "is a directory", false},
+		{"plan -f .", "has no nodes", false},
 		{"plan -f -", "standard input: it is empty", false},
 		{"validate", "--policy-config-file", true},
 		{"release --after-pods=a=b=c", "--after-pods", true},
@@ -177,7 +177,8 @@ func TestProgressLine(t *testing.T) {
 	if _, err := p.Read(make([]byte, 1<<20)); err != nil || terminal.String() != eraseLine+"Reading a.json: 1 MiB (25%)" {
 		t.Fatalf("got %q, %v", &terminal, err)
 	}
-	if _, err := io.ReadAll(p); err != nil || !strings.HasSuffix(terminal.String(), eraseLine+"Reading a.json: 4 MiB (100%), parsing") {
+	p.shown = time.Time{}
+	if _, err := io.ReadFull(p, make([]byte, 3<<20)); err != nil || !strings.HasSuffix(terminal.String(), eraseLine+"Reading a.json: 4 MiB (100%)") {
 		t.Fatalf("got %q, %v", &terminal, err)
 	}
 }

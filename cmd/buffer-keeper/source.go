@@ -29,7 +29,7 @@ type sourceFlags struct {
 func (s *sourceFlags) addTo(flags *pflag.FlagSet) {
 	s.connection.addTo(flags)
 	s.policies.addTo(flags)
-	flags.StringArrayVarP(&s.files, "filename", "f", nil, "Read a `file` that kubectl get has written, in JSON or YAML, and not the cluster. Repeatable; - is standard input.")
+	addDumpFlag(flags, &s.files)
 	flags.Func("at", "Plan as if it were this `time`, such as 2027-01-04T08:00:00+01:00.", func(text string) error {
 		at, err := time.Parse(time.RFC3339, text)
 		if s.at = &at; err != nil {

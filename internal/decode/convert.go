@@ -14,8 +14,9 @@ var errTooDeep = fmt.Errorf("nested deeper than the limit of %d levels", maxDept
 // converter writes YAML nodes as JSON. The library's own decoding has no bound: it compares
 // every key of a mapping with every other, and keeps a message for each pair that is equal.
 type converter struct {
-	budget   int
-	tooLarge error
+	budget    int
+	tooLarge  error
+	sawAnchor bool
 }
 
 type member struct {
@@ -28,6 +29,7 @@ func (c *converter) enter(node *yaml.Node, depth int) (*yaml.Node, error) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
+	c.sawAnchor = c.sawAnchor || node.Anchor != ""
 	if c.budget -= max(len(node.Value), 1); c.budget < 0 {
 		return nil, c.tooLarge
 	}

@@ -41,16 +41,23 @@ const (
 // File is YAML, converted.
 type File struct {
 	// Documents are those that are not empty, as JSON.
-	Documents []jsontext.Value
-	Ending    Ending
+	Documents  []jsontext.Value
+	Ending     Ending
+	HasAnchors bool
 }
 
 // YAML makes scalars the strings that were typed, so `1.10` and `no` survive and the field's type decides what they mean.
 func YAML(text io.Reader, maxBytes int) (File, error) {
 	data, err := io.ReadAll(io.LimitReader(text, int64(maxBytes)+1))
-	switch {
-	case err != nil:
+	if err != nil {
 		return File{}, err
+	}
+	return YAMLBytes(data, maxBytes)
+}
+
+// YAMLBytes is YAML for text that has been read.
+func YAMLBytes(data []byte, maxBytes int) (File, error) {
+	switch {
 	case len(data) > maxBytes:
 		return File{}, fmt.Errorf("%w of %d MiB", ErrTooLarge, maxBytes>>20)
 	case entries(data) > maxEntries:
@@ -74,7 +81,7 @@ func YAML(text io.Reader, maxBytes int) (File, error) {
 			return File{}, err
 		}
 		if jsontext.Value(document).Kind() != 'n' {
-			file = File{append(file.Documents, document), endingOf(root.Content[0], len(file.Documents) == 0, data)}
+			file = File{append(file.Documents, document), endingOf(root.Content[0], len(file.Documents) == 0, data), convert.sawAnchor}
 		}
 	}
 }

@@ -41,6 +41,7 @@ type View struct {
 // The warnings of a view.
 const (
 	NoPods            warning.Reason = "NoPods"
+	FewNamespaces     warning.Reason = "FewNamespaces"
 	UnknownNodes      warning.Reason = "UnknownNodes"
 	NoBufferAPI       warning.Reason = "NoCapacityBufferAPI"
 	NoNodePools       warning.Reason = "UnreadableNodePools"

@@ -15,7 +15,6 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/karpenter"
 	"github.com/bufferkeeper/buffer-keeper/internal/capacitybuffer"
 	"github.com/bufferkeeper/buffer-keeper/internal/decode"
-	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/policy"
@@ -42,11 +41,17 @@ var leniently = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmar
 
 // Files gathers what kubectl has printed, from any number of files. Of an object that comes twice, the last counts.
 type Files struct {
+	// OnPod, if set, sees each pod whole. It must keep no reference to it.
+	OnPod func(*corev1.Pod)
+
 	tables    *snapshot.Tables
 	workloads map[targets.Kind]*snapshot.WorkloadTable
 	sinks     map[kind]snapshot.Sink
-	objects   int
-	cut       cutDetector
+	// objects counts all, and used those of the kinds that a plan reads.
+	objects, used, podLists int
+	hasKubelet              bool
+	unpacked                int64
+	cut                     cutDetector
 }
 
 // New returns an empty dump.
@@ -79,12 +84,18 @@ func (d *Files) addObject(head header, encoded jsontext.Value) error {
 	if d.objects++; d.objects > maxObjects {
 		return fmt.Errorf("more objects than the limit of %d: dump only nodes, pods, disruption budgets and what slots refer to", maxObjects)
 	}
+	if head.Kind == "" || head.Kind.isList() {
+		if head.Kind.ofItems() == podKind {
+			d.podLists++
+		}
+		return nil
+	}
 	sink := d.sinks[head.Kind]
 	if sink == nil || !head.couldBeOf(sink.Resource().Group) {
 		d.cut.lacks = ""
 		return nil
 	}
-	if bytes.Count(encoded, []byte(",")) > maxObjectEntries {
+	if d.used++; bytes.Count(encoded, []byte(",")) > maxObjectEntries {
 		return fmt.Errorf("%s %.253q has more fields and list entries than the limit of %d", head.Kind, nameOf(encoded), maxObjectEntries)
 	}
 	object := sink.Blank()
@@ -99,6 +110,12 @@ func (d *Files) addObject(head header, encoded jsontext.Value) error {
 		return fmt.Errorf("%s %.253q has no containers: %w?", head.Kind, pod.Name, errMaybeCut)
 	}
 	d.cut.see(head.Kind, object, encoded)
+	if node, isNode := object.(*corev1.Node); isNode && node.Status.NodeInfo.KubeletVersion != "" {
+		d.hasKubelet = true
+	}
+	if isPod && d.OnPod != nil {
+		d.OnPod(pod)
+	}
 	sink.Put(object)
 	return nil
 }
@@ -116,21 +133,6 @@ func (d *Files) View(p *policy.Policy, now time.Time) (*snapshot.View, error) {
 		view.Workloads[ref] = targets.Lookup{Workload: d.workloads[ref.Kind].Get(ref.Namespace, ref.Name)}
 	}
 
-	if view.Pods.IsEmpty() {
-		view.Warn(snapshot.NoPods, "", "the dump has no pods, so every node looks empty: make it with "+dumpCommand)
-	}
-	if node, found := d.firstUnknownNode(view.Pods); found {
-		view.Warn(snapshot.UnknownNodes, "", fmt.Sprintf("pods on nodes that the dump lacks, such as %s, are not counted: make it with %s", node, dumpCommand))
-	}
+	d.warnOfGaps(view)
 	return view, nil
-}
-
-// firstUnknownNode returns the first by name of the nodes that have pods and are not in the dump.
-func (d *Files) firstUnknownNode(pods inventory.Pods) (name string, found bool) {
-	for pod := range pods.All() {
-		if node := pod.NodeName(); node != "" && (!found || node < name) && d.tables.Nodes.Get("", node) == nil {
-			name, found = node, true
-		}
-	}
-	return name, found
 }

@@ -71,6 +71,10 @@ func content(files ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return contentOf(view), nil
+}
+
+func contentOf(view *snapshot.View) string {
 	var lines []string
 	for _, n := range view.Nodes {
 		lines = append(lines, fmt.Sprint("node ", n.Name, " ", n.Allocatable.Get("cpu"), " ", n.Labels["version"]))
@@ -79,7 +83,7 @@ func content(files ...string) (string, error) {
 		lines = append(lines, fmt.Sprint("pod ", p.Namespace(), "/", p.Name, " ", p.NodeName(), " ", p.Requests.Get("cpu")))
 	}
 	slices.Sort(lines)
-	return strings.Join(lines, "; "), nil
+	return strings.Join(lines, "; ")
 }
 
 func TestDumpsAsPeopleSaveThem(t *testing.T) {
@@ -95,6 +99,8 @@ func TestDumpsAsPeopleSaveThem(t *testing.T) {
 		return regexp.MustCompile(`"(Node|Pod|\w*List)"`).ReplaceAllStringFunc(text, change)
 	}
 	typedNodes := `{"kind":"NodeList","apiVersion":"v1","items":[` + kindless(items[:2]...) + `]}`
+	logs := logStart + "container a of pod b/c ====\n{\"kind\":\"Node\"}\n" + logEnd + "another ====\n\xff" +
+		strings.Repeat("x", 4080) + logEnd + "container a of pod b/c ====\n"
 	namesakes := `{"apiVersion":"longhorn.io/v1beta2","kind":"Node","metadata":{"name":"disk"}}
 		{"apiVersion":"v1","kind":"Service","metadata":{"name":"web"},"spec":{"ports":"any"}}`
 
@@ -120,6 +126,11 @@ func TestDumpsAsPeopleSaveThem(t *testing.T) {
 		"YAML documents":            {toYAML(items[0]) + "---\n" + toYAML(items[1]) + "---\n" + toYAML(items[2])},
 		"those, no final newline":   {toYAML(items[0]) + "---\n" + toYAML(items[1]) + "---\n" + strings.TrimSpace(toYAML(items[2]))},
 		"JSON as YAML documents":    {"---\n" + strings.Join(items, "\n---\n")},
+		"indented items":            {"kind: List\nitems: # all\n\n" + regexp.MustCompile(`(?m)^`).ReplaceAllString(toYAML("["+strings.Join(items, ",")+"]"), "  ")},
+		"comments between items":    {strings.ReplaceAll(asYAML, "\n- ", "\n\n# next\n- ")},
+		"a directive":               {"%YAML 1.1\n---\n" + asYAML},
+		"logs in JSON":              {items[0] + "\n" + logs + items[1] + "\n" + crlf(logs) + items[2]},
+		"logs in YAML":              {toYAML(items[0]) + logs + "---\n" + toYAML(items[1]) + "---\n" + toYAML(items[2]) + logs},
 		"an array":                  {"[" + strings.Join(items, ",") + "]"},
 		"typed lists":               {typedNodes, `{"items":[` + kindless(items[2]) + `],"kind":"PodList"}`},
 		"a typed list in YAML":      {toYAML(typedNodes), items[2]},
@@ -156,7 +167,11 @@ func TestBadDumpsNameTheCause(t *testing.T) {
 		{"cut YAML", strings.Split(sampleYAML(), "- apiVersion: v1\n  kind: Pod")[0], "cut off"},
 		{"joined without ---", sampleYAML() + sampleYAML(), "--- between documents"},
 		{"YAML cut within a value", strings.Split(sampleYAML(), "ll\n")[0], "cut off"},
-		{"a warning above JSON", "Warning: v1 is deprecated\n" + sampleJSON(), "line"},
+		{"a warning above JSON", "Warning: v1 is deprecated\n" + sampleJSON(), `the line "Warning: v1 is deprecated" stands above`},
+		{"a prompt above JSON", "\n$ kubectl get nodes -o json\r\nmore\n" + sampleJSON(), `the line "$ kubectl get nodes -o json" stands above`},
+		{"a log that is cut off", sampleJSON() + logStart + "a ====\nlistening\n", "cut off"},
+		{"a fault in a later item", "items:\n- kind: Service\n- kind: Service\n  a: 1\n  a: 2\n", `line 5: "a" is already given in line 4`},
+		{"a fault below the items", "---\nkind: Service\n---\nkind: List\nitems:\n- kind: Service\n- kind: Service\nkind: List\n", `line 8: "kind" is already given in line 4`},
 		{"a warning below JSON", sampleJSON() + "Error from server (Forbidden)\n", "invalid character"},
 		{"--- between JSON", strings.Join(items, "\n---\n"), "--- between objects"},
 		{"a comment in JSON", "// from staging\n" + sampleJSON(), "takes no comments"},
@@ -198,7 +213,10 @@ func TestEndlessInputIsRefusedAtALimit(t *testing.T) {
 		{`{"items":[`, " ", "limit of 16 MiB"},
 		{`{"items":[`, `{"kind":"Service"},`, "limit of 1000000"},
 		{`{"items":[`, `{"a":"` + strings.Repeat("x", 1000) + `"},`, "has no kind"},
-		{"items:\n", "- a\n", "use -o json"},
+		{"other:\n", "- " + strings.Repeat("a", 100) + "\n", "use -o json"},
+		{"items:\n- a:\n", "  - b\n", "limit of 16 MiB"},
+		{"items:\n- &a {kind: Service}\n", "- " + strings.Repeat("a", 100) + "\n", "use -o json"},
+		{"a: ", "x", "use -o json"},
 	} {
 		rest := &endless{text: c.repeated}
 		_, err := New(snapshot.Scope{}).Add(io.MultiReader(strings.NewReader(c.start), rest))

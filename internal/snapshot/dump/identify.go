@@ -74,9 +74,8 @@ func identify(encoded jsontext.Value, ofList kind) (header, error) {
 			NodeInfo    jsontext.Value `json:"nodeInfo"`
 		} `json:"status"`
 	}
-	switch err := json.Unmarshal(encoded, &shape, leniently); {
-	case err != nil:
-		return head, decode.Explain(err)
+	_ = json.Unmarshal(encoded, &shape, leniently) // Then it has neither shape.
+	switch {
 	case shape.Spec.Containers != nil:
 		head.Kind = podKind
 	case shape.Status.Allocatable != nil || shape.Status.NodeInfo != nil:

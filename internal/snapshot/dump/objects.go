@@ -29,6 +29,7 @@ var (
 	errNotObjects     = errors.New("it does not hold Kubernetes objects: make it with " + dumpCommand)
 )
 
+// visitor is given each object, and each list once its items have been taken out.
 type visitor func(head header, encoded jsontext.Value) error
 
 // walker streams JSON, and holds one object at a time.
@@ -37,6 +38,13 @@ type walker struct {
 	limit *limitedReader
 	visit visitor
 	depth int
+}
+
+// list is what is known of one while its items are read.
+type list struct {
+	itemKind     kind
+	kindless     []jsontext.Value
+	waitingBytes int
 }
 
 // limitedReader fails once more has been read than one object may have.
@@ -61,23 +69,29 @@ func newWalker(text io.Reader, visit visitor, depth int) walker {
 
 func (w walker) documents() error {
 	for {
-		w.limit.left = maxObjectBytes
-		token, err := w.ReadToken()
-		switch {
-		case errors.Is(err, io.EOF):
+		if err := w.document(&list{}); errors.Is(err, io.EOF) {
 			return nil
-		case err != nil:
-		case token.Kind() == '{':
-			err = w.listOrObject()
-		case token.Kind() == '[':
-			err = w.bareItems()
-		default:
-			err = errNotObjects
-		}
-		if err != nil {
-			return explainJSON(err)
+		} else if err != nil {
+			return err
 		}
 	}
+}
+
+// document reads an object, a list or an array. Some of its items may have been read before.
+func (w walker) document(items *list) (err error) {
+	switch w.limit.left = maxObjectBytes; w.PeekKind() {
+	case '{':
+		err = w.listOrObject(items)
+	case '[':
+		if err = w.items(items); err == nil {
+			err = w.visitAll("", items.kindless...)
+		}
+	default:
+		if _, err = w.ReadToken(); err == nil {
+			err = errNotObjects
+		}
+	}
+	return explainJSON(err)
 }
 
 func explainJSON(err error) error {
@@ -98,9 +112,11 @@ func explainJSON(err error) error {
 }
 
 // listOrObject reads one JSON object. It cannot know which it is until the end, as kubectl prints a list's kind after its items.
-func (w walker) listOrObject() error {
+func (w walker) listOrObject(items *list) error {
+	if _, err := w.ReadToken(); err != nil {
+		return err
+	}
 	fields := map[string]jsontext.Value{}
-	var kindless []jsontext.Value
 	isList := false
 	for w.PeekKind() != '}' {
 		token, err := w.ReadToken()
@@ -111,9 +127,8 @@ func (w walker) listOrObject() error {
 		if isList = isList || name == "items"; name == "items" && w.PeekKind() == '[' {
 			var listKind kind
 			_ = json.Unmarshal(fields["kind"], &listKind) // Not known yet, or checked below.
-			if _, err = w.ReadToken(); err == nil {
-				kindless, err = w.items(listKind.ofItems())
-			}
+			items.itemKind = listKind.ofItems()
+			err = w.items(items)
 		} else {
 			var value jsontext.Value
 			value, err = w.ReadValue()
@@ -131,7 +146,7 @@ func (w walker) listOrObject() error {
 		return err
 	}
 	if isList {
-		return w.endList(encoded, kindless)
+		return w.endList(encoded, items.kindless)
 	}
 	return w.visitAll("", encoded)
 }
@@ -153,33 +168,31 @@ func (w walker) endList(encoded jsontext.Value, kindless []jsontext.Value) error
 		// YAML has no closing bracket, but kubectl prints the kind last.
 		return fmt.Errorf("a list lacks its kind: %w?", errMaybeCut)
 	}
-	return w.visitAll(list.Kind.ofItems(), kindless...)
-}
-
-func (w walker) bareItems() error {
-	kindless, err := w.items("")
-	if err != nil {
+	if err := w.visitAll(list.Kind.ofItems(), kindless...); err != nil {
 		return err
 	}
-	return w.visitAll("", kindless...)
+	return w.visit(list.header, encoded)
 }
 
-// items reads to the end of an array, and returns the items whose kind only the list can tell.
-func (w walker) items(itemKind kind) (kindless []jsontext.Value, err error) {
-	waiting := 0
-	for w.limit.left = maxObjectBytes; w.PeekKind() != ']'; w.limit.left = maxObjectBytes {
+// items reads an array, and keeps the items whose kind only the end of the list can tell.
+func (w walker) items(l *list) error {
+	w.limit.left = maxObjectBytes
+	if _, err := w.ReadToken(); err != nil {
+		return err
+	}
+	for ; w.PeekKind() != ']'; w.limit.left = maxObjectBytes {
 		item, err := w.ReadValue()
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if err := w.object(itemKind, item); errors.Is(err, errNoKind) && waiting < maxWaitingBytes {
-			kindless, waiting = append(kindless, item.Clone()), waiting+len(item)+64
+		if err := w.object(l.itemKind, item); errors.Is(err, errNoKind) && l.waitingBytes < maxWaitingBytes {
+			l.kindless, l.waitingBytes = append(l.kindless, item.Clone()), l.waitingBytes+len(item)+64
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	_, err = w.ReadToken()
-	return kindless, err
+	_, err := w.ReadToken()
+	return err
 }
 
 func (w walker) visitAll(itemKind kind, objects ...jsontext.Value) error {
