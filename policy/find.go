@@ -28,11 +28,14 @@ type manifest struct {
 	whole jsontext.Value
 }
 
-// findPolicy returns the one policy in a file, from inside its ConfigMap if need be.
+// findPolicy returns the one policy in a file, from inside its ConfigMap or Helm values if need be.
 func findPolicy(text io.Reader) (jsontext.Value, error) {
 	found, err := onlyCandidate(text)
 	if err != nil {
 		return nil, err
+	}
+	if found.isHelmValues() {
+		return found.policyInValues()
 	}
 	value := found.wrappedPolicy()
 	if value == nil {
@@ -65,7 +68,7 @@ func onlyCandidate(text io.Reader) (manifest, error) {
 	}
 	firstKind := manifests[0].Kind
 	candidates := slices.DeleteFunc(manifests, func(m manifest) bool {
-		return m.Kind != Kind && m.Kind != "" && m.wrappedPolicy() == nil
+		return m.Kind != Kind && m.Kind != "" && m.wrappedPolicy() == nil && !m.isHelmValues()
 	})
 	switch len(candidates) {
 	case 0:

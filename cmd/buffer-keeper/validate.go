@@ -12,8 +12,8 @@ func newValidateCommand() *cobra.Command {
 	var policies policyFlags
 	command := &cobra.Command{
 		Use:     "validate",
-		Short:   "Check a policy file, offline",
-		Example: "  buffer-keeper validate --policy-config-file policy.yaml",
+		Short:   "Check a policy file, or the policy in Helm values, offline",
+		Example: "  buffer-keeper validate --policy-config-file policy.yaml\n  buffer-keeper validate --policy-config-file values.yaml",
 		RunE: func(command *cobra.Command, _ []string) error {
 			if policies.file == "" {
 				return usageErrorf("give the policy with --policy-config-file")
