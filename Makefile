@@ -3,12 +3,15 @@ VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null \
 	|| echo v0.0.0-dev+$$(git describe --always --dirty --exclude '*' 2>/dev/null || echo unknown))
 # The name that the manifests and the chart ask for.
 IMAGE ?= buffer-keeper:dev
+# Where the krew manifest says that the archives are. Nothing is published, so the default leads nowhere.
+RELEASE_URL ?= https://example.com/buffer-keeper/$(VERSION)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 MODULES := . cmd/descheduler hack/image
 TEST_TOOLS := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl helm prometheus promtool kube-state-metrics
 WHICH := go run ./hack/toolbox/which
 
-.PHONY: help build test lint demo bench generate image
+.PHONY: help build test lint demo bench generate image release
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  %-9s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -40,3 +43,6 @@ generate: ## Refresh the generated files
 
 image: ## Build bin/buffer-keeper-image.tar, tagged IMAGE, without Docker; PUSH=1 pushes it
 	go -C hack/image run . --tag $(IMAGE) --version $(VERSION) $(if $(filter 1,$(PUSH)),--push)
+
+release: ## Write archives, a krew manifest, the chart and install.yaml to bin/release; takes IMAGE and RELEASE_URL
+	go run ./hack/release --version '$(VERSION)' --image '$(IMAGE)' --url '$(RELEASE_URL)' --platforms '$(PLATFORMS)'
