@@ -41,7 +41,7 @@ Start with plan, which writes nothing.`,
 	utilruntime.Must(flags.MarkHidden("log-flush-frequency"))
 
 	for _, command := range []*cobra.Command{
-		newPlanCommand(), newRecommendCommand(), newReplayCommand(), newRunCommand(), newValidateCommand(), newStatusCommand(),
+		newInitCommand(), newPlanCommand(), newRecommendCommand(), newReplayCommand(), newRunCommand(), newValidateCommand(), newStatusCommand(),
 		newExplainCommand(), newBoostCommand(),
 		newSwitchCommand(true), newSwitchCommand(false), newReleaseCommand(), newVersionCommand(),
 	} {
