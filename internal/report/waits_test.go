@@ -21,7 +21,7 @@ func passWithStarts(pods int, waited ...time.Duration) *Pass {
 func (s *scene) wantPrinted(want string) {
 	s.t.Helper()
 	var out strings.Builder
-	if err := s.stored().Print(&out, s.clock); err != nil || !strings.Contains(out.String(), want) {
+	if err := s.stored().Print(&out, s.clock, false); err != nil || !strings.Contains(out.String(), want) {
 		s.t.Fatalf("no %s\nin\n%s%v", want, &out, err)
 	}
 }
