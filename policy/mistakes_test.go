@@ -114,7 +114,7 @@ var mistakes = []struct{ text, field, mend string }{
 	{slot("replicas: 1, scalableRef: {apiGroup: apps/v1, kind: Deployment, namespace: a, name: b}"), "defaults.slots[0].scalableRef.apiGroup", "must be apps"},
 
 	{start("2027-02-30T08:00"), "defaults.schedules[0].start", "such as 2027-01-04T08:00"},
-	{schedule("start: '@daily', duration: 1h, maxExtraNodes: -1"), "defaults.schedules[0].maxExtraNodes", "from 0"},
+	{schedule("start: '@daily', duration: 1h, maxExtraNodes: -1"), "defaults.schedules[0].maxExtraNodes", "at least 0"},
 	{defaults("prices: [{nodeSelector: {a: b}}]"), "defaults.prices[0]", "give a nodeSelector and perNodeHour"},
 	{defaults("prices: [{nodeSelector: {a: b}, perNodeHour: -1}]"), "defaults.prices[0].perNodeHour", "from 0"},
 	{"bufferLimits: {gpu: 1}", "bufferLimits.gpu", "nvidia.com/gpu"},
