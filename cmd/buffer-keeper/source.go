@@ -65,9 +65,21 @@ func (s *sourceFlags) read(command *cobra.Command) (plan.Input, []warning.Warnin
 		return plan.Input{}, nil, err
 	}
 	if s.at != nil {
+		if len(s.files) == 0 {
+			keepSurplusAges(view, *s.at)
+		}
 		view.Time = *s.at
 	}
 	return plan.Input{Snapshot: view.Snapshot, Policy: p, Namespace: namespace}, view.Warnings, nil
+}
+
+// keepSurplusAges stops a look at another hour from taking today's surplus nodes for ones that have lingered until then.
+func keepSurplusAges(view *snapshot.View, at time.Time) {
+	for _, group := range view.State.Groups {
+		for node, since := range group.Kept.SurplusSince {
+			group.Kept.SurplusSince[node] = at.Add(since.Sub(view.Time))
+		}
+	}
 }
 
 // readCluster warns if a keeper runs with another setup. It takes no right to read the status.

@@ -151,12 +151,12 @@ func TestAdmission(t *testing.T) {
 		s.WantHeld("web-04")
 	})
 
-	c.run("the old hold stays if the better node refuses", func(t *testing.T, s scene) {
+	c.run("a pinned node that refuses serves without a hold", func(t *testing.T, s scene) {
 		s.swap()
 		s.restrict(policyAgainst("web-02"), s.admitsHold)
-		s.Pass().Fails(t, frozen)
-		s.WantHeld("web-04")
-		s.wantWrites("nodes", 1)
+		s.Daemon().AwaitMetric(`passes_total{result="Succeeded"}`, 3)
+		s.WantHeld()
+		s.wantWrites("nodes", 2) // The refused hold, and the release of web-04.
 	})
 
 	c.run("a node that refuses its release keeps the hold, and is named", func(t *testing.T, s scene) {

@@ -130,8 +130,11 @@ func twoKeepersAtOnce(c cluster) {
 	c.run("two daemons", func(t *testing.T, s scene) {
 		s.webAndCI()
 		s.keepFree(0, 0)
-		keepers := []*rig.Daemon{s.Daemon(), s.Daemon()}
+		s.Pass().OK(t)
+		s.Admin("pause").OK(t) // So that both begin at once, and with one policy.
 		s.keepFree(4, 12)
+		keepers := []*rig.Daemon{s.Daemon(), s.Daemon()}
+		s.Admin("resume").OK(t)
 		s.awaitPlaceholders(2)
 		ordered := s.placeholderNames()
 		for _, keeper := range keepers {

@@ -99,6 +99,8 @@ func lifeOfAnOrder(c cluster) {
 
 	c.inBothModes("an order times out, and backs off for twice as long each time", func(t *testing.T, s scene, pass func()) {
 		s.webAndCI()
+		s.deleteNode("web-03") // Surplus nodes would come to linger, which is stored.
+		s.deleteNode("web-04")
 		now := time.Duration(0)
 		for _, backoff := range []time.Duration{5 * time.Minute, 10 * time.Minute} {
 			s.passUntil(pass, "ci", verdict.Ordering)

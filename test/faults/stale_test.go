@@ -57,7 +57,10 @@ func stalledWatches(c cluster) {
 		template("4")
 		slots("2")
 		keeper.AwaitPasses(3)
-		s.wantWrites("nodes", 1)
+		// On a slow machine a pass may see the new template with the old count, and hold another node for a while.
+		if writes := s.requests(toNode("web-02")); len(writes) != 1 {
+			t.Fatalf("writes to web-02: %v", writes)
+		}
 	})
 
 	c.run("no order past a new node", func(t *testing.T, s scene) {

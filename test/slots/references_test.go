@@ -72,6 +72,7 @@ func TestEveryKindOfReference(t *testing.T) {
 
 	step(t, r, "a dump gives the live plan", func(t *testing.T, r *rig.Rig) {
 		setCount(r, "replicas: 2")
+		r.Pass().OK(t) // Else the live plan warns that the keeper has another policy.
 		const at = "--at=2040-01-01T00:00:00Z"
 		live := keeperPlan(r, at)
 		for _, kind := range kinds {

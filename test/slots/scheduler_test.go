@@ -36,7 +36,7 @@ func freeSlotsAreWhatTheSchedulerBinds(t *testing.T, r *rig.Rig) {
 	doc := keeperPlan(r, volumeLimitsOn)
 	var promised, oneMore []*corev1.Pod
 	for _, g := range groups {
-		for range groupOf(t, doc, g.name).Slots[0].Available {
+		for range groupOf(t, doc, g.name).Slots[0].Ready {
 			pod := g.slotPod()
 			pod.Spec.PriorityClassName = "may-preempt"
 			promised = append(promised, pod)

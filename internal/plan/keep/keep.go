@@ -70,7 +70,7 @@ func Choose(g *targets.Group, past Past, now time.Time) *Choice {
 	}
 	var neededPins map[int]bool
 	if managed {
-		neededPins = chosen.neededPins()
+		neededPins = chosen.neededPins(past)
 	}
 	for i := range g.Nodes {
 		if c.Reasons[i] = chosen.reasonFor(i, managed, neededPins); c.Reasons[i] == AwaitingReplacement {

@@ -186,10 +186,11 @@ func (c *selection) classOf(i int) class {
 
 // neededPins returns the pinned nodes that the targets need. A pin is a guess that flags or a new pod can
 // undo, so these are held all the same. Each is judged without those before it, or two could count on each other.
-func (c *selection) neededPins() (needed map[int]bool) {
+// One that refuses a hold serves without, as it has no stand-in.
+func (c *selection) neededPins(past Past) (needed map[int]bool) {
 	var pinned []int
 	for i, n := range c.Nodes {
-		if n.IsPinned() && n.Holdable() && !n.Expired {
+		if n.IsPinned() && n.Holdable() && !n.Expired && !past.Refusing.Has(n.Name) {
 			pinned = append(pinned, i)
 		}
 	}
