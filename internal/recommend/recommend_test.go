@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/history"
+	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
 	"github.com/bufferkeeper/buffer-keeper/internal/recommend"
 	"github.com/bufferkeeper/buffer-keeper/internal/replay"
 	"github.com/bufferkeeper/buffer-keeper/internal/replay/model"
@@ -237,5 +239,26 @@ func TestACancelledSearchGivesNoAnswer(t *testing.T) {
 			t.Errorf("after %v: got %v", after, err)
 		}
 		cancel()
+	}
+}
+
+func TestAGroupThatOnlyTheHistoryKnowsNeedsNoPolicy(t *testing.T) {
+	h := historyOf(t, day, every(6*time.Hour, time.Hour, day, 2))
+	usable := inventory.NewResources(fixture.List("cpu=9 pods=30"))
+	h.Groups[0] = history.Group{Name: "size-9cpu", Pool: "size-9cpu", BySize: true, Shape: &inventory.Shape{Allocatable: usable}}
+	a, file, _ := find(t, h, "", optionsFor(t, "95%"))
+	if !strings.HasPrefix(file, header+"groups:\n- name: size-9cpu\n  slots:") || a.Warnings[len(a.Warnings)-1].Reason != recommend.UnknownName {
+		t.Errorf("got\n%s%v", file, a.Warnings)
+	}
+}
+
+func TestPodsThatRequestNothingGetPlaces(t *testing.T) {
+	bursts := every(6*time.Hour, time.Hour, day, 7)
+	for i := range bursts {
+		bursts[i].cpu = "0"
+	}
+	a, file, figures := find(t, historyOf(t, day, bursts), "defaults: {nodeTemplate: {allocatable: {cpu: 8, pods: 4}}}", optionsFor(t, "100%"))
+	if a.Groups[0].Verdict != recommend.Found || !strings.Contains(file, `requests: {pods: "1"}`) {
+		t.Errorf("got\n%s%s", figures, file)
 	}
 }

@@ -34,7 +34,7 @@ func (s *search) screen() []entry {
 	arrivals, node := s.arrivals(), nodeOf(s.pool)
 	waited := slices.DeleteFunc(slices.Clone(arrivals), func(pod history.Pod) bool { return !s.alone.waitedAt[pod.Created] })
 	var shaped []family
-	for _, shape := range shapesOf(waited, node) {
+	for _, shape := range shapesOf(arrivals, waited, node) {
 		shaped = append(shaped, family{requests: shape})
 		s.enough[shape] = enoughReplicas(arrivals, 2*s.Timers.NodeStartup+2*time.Minute, *shape, node)
 	}
@@ -97,7 +97,7 @@ func (s *search) busyHours(arrivals []history.Pod) []*Hours {
 
 // compare puts the trials that meet the goal first, by their score, and then the others by how close they come.
 func (s *search) compare(a, b *Trial) int {
-	return cmp.Or(cmp.Compare(max(a.Waited, s.mayWait), max(b.Waited, s.mayWait)), cmp.Compare(a.score(), b.score()))
+	return cmp.Or(cmp.Compare(max(a.Waited, s.mayWait), max(b.Waited, s.mayWait)), cmp.Compare(a.score(), b.score()), cmp.Compare(a.Waited, b.Waited))
 }
 
 // least returns the estimate for the fewest replicas, from some on, that let no more than so many pods wait. It steps away from

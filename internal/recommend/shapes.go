@@ -14,29 +14,31 @@ import (
 // maxReplicas bounds a slot, and so the work of one replay.
 const maxReplicas = 10_000
 
-// shapesOf returns slots that hold half of some pods, most and nearly all, in each resource. The smallest comes first.
-func shapesOf(pods []history.Pod, node inventory.Resources) (shapes []*inventory.Resources) {
+// shapesOf returns slots for nearly all, most and half of the pods that waited, and for half of all that came.
+// The largest comes first, and so wins a tie.
+func shapesOf(arrivals, waited []history.Pod, node inventory.Resources) (shapes []*inventory.Resources) {
+	for _, shape := range []inventory.Resources{holding(98, waited, node), holding(85, waited, node), holding(50, waited, node), holding(50, arrivals, node)} {
+		if !slices.ContainsFunc(shapes, func(known *inventory.Resources) bool { return known.Covers(shape) && shape.Covers(*known) }) {
+			shapes = append(shapes, &shape)
+		}
+	}
+	return shapes
+}
+
+// holding returns a slot that is large enough, in each resource, for some percent of the pods.
+func holding(percent int, pods []history.Pod, node inventory.Resources) (shape inventory.Resources) {
 	amounts := make([]int64, len(pods))
-	var byPercent [3]inventory.Resources
 	for name, most := range node.With(corev1.ResourcePods, 0).All() {
 		for i, pod := range pods {
 			amounts[i] = pod.Requests.Get(name)
 		}
 		slices.Sort(amounts)
-		for i, percent := range [...]int{50, 85, 98} {
-			byPercent[i] = byPercent[i].With(name, min(writable(name, amounts[(len(pods)-1)*percent/100]), most))
-		}
+		shape = shape.With(name, min(writable(name, amounts[(len(pods)*percent+99)/100-1]), most))
 	}
-	var last inventory.Resources
-	for _, shape := range byPercent {
-		if !last.Covers(shape) {
-			shapes, last = append(shapes, &shape), shape
-		}
+	if len(shape.List()) == 0 { // The pods request nothing, and wait for a place alone.
+		return shape.With(corev1.ResourcePods, 1)
 	}
-	if shapes == nil { // The pods request nothing, and wait for a place alone.
-		return []*inventory.Resources{new(last.With(corev1.ResourcePods, 1))}
-	}
-	return shapes
+	return shape
 }
 
 // writable rounds bytes up to whole Mi, which is the least that a policy takes.

@@ -24,8 +24,8 @@ type tradeoff struct {
 type dot struct {
 	X, Y  float64
 	Title string
-	// Flipped is true if its label must stand on the left.
-	Flipped bool
+	// Flipped is true if its label has no room on the right, and Low if it has none below.
+	Flipped, Low bool
 }
 
 func newTradeoff(a *recommend.Answer, g *recommend.Group) tradeoff {
@@ -47,7 +47,9 @@ func newTradeoff(a *recommend.Answer, g *recommend.Group) tradeoff {
 
 	dotOf := func(name string, t *recommend.Trial) dot {
 		title := fmt.Sprintf("%s: %s start at once, %s idle node-hours", name, recommend.Percent(t.NoWait()), number(t.IdleNodeHours))
-		return dot{x.at(cost(t)), height(1 - t.NoWait()), title, x.at(cost(t)) > right-120}
+		d := dot{X: x.at(cost(t)), Y: height(1 - t.NoWait()), Title: title}
+		d.Flipped, d.Low = d.X > right-120, d.Y > bottom-20
+		return d
 	}
 	c.Alone = new(dotOf("The autoscaler alone", g.Alone))
 	c.PauseLine.add(c.Alone.X, c.Alone.Y)

@@ -40,8 +40,7 @@ func Render(a *recommend.Answer) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	const date = "2 January 2006"
-	v := view{Answer: a, File: string(file), Period: a.From.In(a.Zone).Format(date) + " to " + a.To.In(a.Zone).Format(date)}
+	v := view{Answer: a, File: string(file), Period: recommend.Days(a.To.Sub(a.From)) + " up to " + a.To.In(a.Zone).Format("2 January 2006")}
 	for i := range a.Groups {
 		g := &a.Groups[i]
 		s := section{Group: g, Headline: a.Sentence(g)}
