@@ -68,9 +68,9 @@ func (j *job) set(s *policy.Settings, inherited policy.Settings, pool *replay.Po
 	s.FillLast, s.Refill = new(true), new(true)
 	s.NewPodScaleUpDelay, s.NewGPUPodScaleUpDelay = &metav1.Duration{}, &metav1.Duration{}
 
-	// One order must be able to buy the buffer back. A step that the user chose stands.
+	// One order must hold the buffer, and the nodes of as many pods again that it left pending. A step that the user chose stands.
 	usual := *policy.Default().Defaults.MaxRefillStep
-	nodes := int32(min(math.Ceil(float64(c.Replicas)/math.Floor(1/nodeShare(*c.Requests, nodeOf(pool)))), mostRefillStep))
+	nodes := int32(min(2*math.Ceil(float64(c.Replicas)/math.Floor(1/nodeShare(*c.Requests, nodeOf(pool)))), mostRefillStep))
 	if nodes > usual && ptr.Deref(s.MaxRefillStep, *inherited.MaxRefillStep) == usual {
 		s.MaxRefillStep = &nodes
 	}

@@ -102,7 +102,7 @@ func TestTheAnswerIsTheLeastThatHoldsABurst(t *testing.T) {
     replicas: 12
   fillLast: true
   refill: true
-  maxRefillStep: 12
+  maxRefillStep: 24
   newPodScaleUpDelay: 0s
   newGPUPodScaleUpDelay: 0s
   nodeTemplate:
