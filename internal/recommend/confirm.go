@@ -41,6 +41,9 @@ func (s *search) confirm(entries []entry) (trials []*Trial) {
 		if trials, outcomes = append(trials, t), append(outcomes, outcome{next.family, next.Trial, t}); t.Waited <= s.mayWait {
 			toBeat = min(toBeat, t.score())
 		}
+		if len(trials) == 1 {
+			entries = append(entries, s.overlooked(outcomes[0])...)
+		}
 	}
 	if len(trials) == 0 {
 		trials = append(trials, s.replay(entries[0].Candidate))
@@ -56,6 +59,15 @@ func (s *search) finalists(entries []entry) []entry {
 		best = append(best, entries[plain])
 	}
 	return best
+}
+
+// overlooked screens again, for a laxer goal, if the keeper has let far fewer pods wait than was estimated.
+func (s *search) overlooked(o outcome) []entry {
+	laxer := *s
+	if laxer.mayWait = s.mayWait * (o.estimated.Waited + 1) / (o.replayed.Waited + 1); 4*laxer.mayWait <= 5*s.mayWait {
+		return nil
+	}
+	return laxer.finalists(laxer.screen())
 }
 
 // promise is the candidate of a family that should just meet the goal with the keeper, and the score that it should have.
