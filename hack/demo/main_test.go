@@ -135,10 +135,10 @@ func TestTheDemoShowsTheJobAndCleansUp(t *testing.T) {
 	d := startDemo(t)
 	d.await(`(?ms)` + strings.Join([]string{
 		`makes up a week`, `^\$ buffer-keeper recommend[^\n]*\nGroup builds, [^\n]* Keep \d+ slots`, `^  schedules:$`,
-		`^\$ buffer-keeper plan`, `^gpu [^\n]* Ordering$`, `^web [^\n]* Holding$`,
+		`^\$ buffer-keeper plan`, `^gpu [^\n]* Ordering +0$`, `^web [^\n]* Holding +0$`,
 		`^\$ kubectl get nodes`, `^web-3 +NeededForBuffer +true\nweb-4 +<none> +<none>$`,
 		`^\$ kubectl get pods`, `^placeholder-gpu-\S+ +0/1 +Pending`,
-		`^\$ buffer-keeper status\nLast pass: Succeeded`, `^gpu [^\n]* Holding$`,
+		`^\$ buffer-keeper status\nLast pass: Succeeded`, `^gpu [^\n]* Holding +0$`,
 	}, `.*`))
 	d.wantCleanEnd(0)
 	if _, output, _ := strings.Cut(d.output(), "Starting etcd"); strings.Contains(output, "Warning") {
