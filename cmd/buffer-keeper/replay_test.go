@@ -3,6 +3,8 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -70,5 +72,20 @@ func TestReplayNamesWhatIsWrong(t *testing.T) {
 		if got := fmt.Sprint(warnings, err); !strings.Contains(got, tc.want) {
 			t.Errorf("got %q, want %q", got, tc.want)
 		}
+	}
+}
+
+func TestReplayAsksPrometheusAsTold(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer open" || r.Header.Get("Tenant") != "shop" || !strings.Contains(r.FormValue("query"), `cluster="prod"`) {
+			t.Errorf("it asked %s with %v", r.FormValue("query"), r.Header)
+		}
+		http.Error(w, "not today", http.StatusForbidden)
+	}))
+	defer server.Close()
+	_, _, err := execute(t, "", "replay", "--prometheus", server.URL, "--since", "2d",
+		"--prometheus-token", "open", "--prometheus-tenant", "shop", "--prometheus-tenant-header", "Tenant", "--prometheus-match", "cluster=prod")
+	if !strings.Contains(fmt.Sprint(err), "403") {
+		t.Errorf("got %v, want the server's refusal", err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/known"
 	"github.com/bufferkeeper/buffer-keeper/internal/history"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/replay/model"
@@ -140,8 +141,8 @@ type intake struct {
 }
 
 func (in *intake) add(pod history.Pod) {
-	requests, known := in.checked[pod.Requests]
-	if !known {
+	requests, seen := in.checked[pod.Requests]
+	if !seen {
 		requests = in.check(*pod.Requests)
 		in.checked[pod.Requests] = requests
 	}
@@ -173,6 +174,9 @@ func mismatches(pools []*Pool, p *policy.Policy) (warnings []history.Warning) {
 		}
 	}
 	for _, pool := range pools {
+		if shape := pool.Groups[0].Recorded.Shape; shape != nil && known.Of(shape.Labels).Traits().Consolidates {
+			warnings = append(warnings, history.Warningf(NotReplayed, "group %q runs on Karpenter, but is replayed as Cluster Autoscaler would run it", pool.Name))
+		}
 		if perZone := *p.SettingsAt(pool.Name, pool.History.Start).PerZone; perZone != (len(pool.zones) > 0) {
 			warnings = append(warnings, history.Warningf(NotReplayed, "group %q has perZone: %t, but is replayed as the history names it", pool.Name, perZone))
 		}

@@ -183,3 +183,18 @@ func TestWhatReallyHappenedStandsBeside(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestZonesAreReplayedTogetherAndKarpenterIsNamed(t *testing.T) {
+	h, p := tenHours(t, "1h 2h cpu=8", "1h 2h cpu=8", "1h 2h cpu=8"), web(t, "perZone: true, "+noDelays+", "+slots(8, 1))
+	shape := &inventory.Shape{Allocatable: inventory.NewResources(fixture.List("cpu=8")), Labels: map[string]string{"karpenter.sh/nodepool": "web"}}
+	h.Groups, h.Pods[0].Group = []history.Group{{Name: "web/a", Pool: "web", Shape: shape}, {Name: "web/b", Pool: "web", Shape: shape}}, 1
+	doc, err := replay.Compare(t.Context(), h, p, replay.Options{Timers: timers})
+	must(t, err)
+	got := ""
+	for _, g := range doc.Groups {
+		got += fmt.Sprintf("%s: %d %d %d; ", g.Name, g.Runs[0].Waited, g.Runs[1].Waited, g.Runs[2].Waited)
+	}
+	if want := "web/a: 1 2 1; web/b: 0 1 0; "; got != want || len(doc.Warnings) != 1 || !strings.Contains(doc.Warnings[0].Message, "Karpenter") {
+		t.Errorf("got %q and %v, want %q and a warning", got, doc.Warnings, want)
+	}
+}

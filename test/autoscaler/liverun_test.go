@@ -1,8 +1,10 @@
 package autoscaler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,7 +24,9 @@ type liveRun struct {
 
 	mu sync.Mutex
 	// seen has a channel for each pod by name, which gets its versions and is closed when it is gone.
-	seen     map[string]chan *corev1.Pod
+	seen map[string]chan *corev1.Pod
+	// lags has, for each pod of the history, how long after its time the scheduler first tried it.
+	lags     []time.Duration
 	waited   int
 	nodeTime time.Duration
 }
@@ -31,7 +35,7 @@ func (r *liveRun) play(ctx context.Context, h *history.History, withPausePods bo
 	start := time.Now()
 	var running sync.WaitGroup
 	defer running.Wait()
-	r.seen = map[string]chan *corev1.Pod{}
+	r.seen, r.lags = map[string]chan *corev1.Pod{}, make([]time.Duration, len(h.Pods))
 	factory := informers.NewSharedInformerFactoryWithOptions(r.Client, 0, informers.WithTweakListOptions(func(o *metav1.ListOptions) {
 		o.LabelSelector = rig.GroupLabel + "=" + r.pool.group
 	}))
@@ -45,20 +49,41 @@ func (r *liveRun) play(ctx context.Context, h *history.History, withPausePods bo
 	factory.Start(ctx.Done())
 
 	for i := 0; i < slotCount && withPausePods; i++ {
-		running.Go(func() { r.keepRunning(ctx, fmt.Sprint("pause-", i), pausePod(slotRequests, r.pool), time.Hour) })
+		running.Go(func() {
+			r.keepRunning(ctx, fmt.Sprint("pause-", i), pausePod(slotRequests, r.pool), time.Hour, func(bool) {})
+		})
 	}
 	for i, recorded := range h.Pods[1:] {
 		pod := appPod("work", "", r.pool.selector())
 		pod.Spec.Containers[0].Resources.Requests = recorded.Requests.With(corev1.ResourcePods, 0).List()
 		running.Go(func() {
 			if sleep(ctx, recorded.Created-time.Since(start)) {
-				r.keepRunning(ctx, fmt.Sprint(i), pod, recorded.Ended-recorded.Created)
+				r.keepRunning(ctx, fmt.Sprint(i), pod, recorded.Ended-recorded.Created, func(waits bool) {
+					r.mu.Lock()
+					defer r.mu.Unlock()
+					if r.lags[1+i] = time.Since(start) - recorded.Created; waits {
+						r.waited++
+					}
+				})
 			}
 		})
 	}
 	for last := start; sleep(ctx, 100*time.Millisecond); last = time.Now() {
 		r.nodeTime += time.Duration(len(nodes.ListKeys())) * time.Since(last)
 	}
+}
+
+// asTried returns the history with each pod created when the scheduler first tried it. The model's scheduler takes no time.
+func (r *liveRun) asTried(h *history.History) *history.History {
+	tried := *h
+	tried.Pods = slices.Clone(h.Pods)
+	for i, lag := range r.lags {
+		if tried.Pods[i].Created += lag; tried.Pods[i].Ended != history.Never {
+			tried.Pods[i].Ended += lag
+		}
+	}
+	slices.SortStableFunc(tried.Pods, func(a, b history.Pod) int { return cmp.Compare(a.Created, b.Created) })
+	return &tried
 }
 
 func sleep(ctx context.Context, d time.Duration) (whole bool) {
@@ -86,8 +111,8 @@ func (r *liveRun) seeGone(pod any) {
 	close(r.channelOf(name.Name))
 }
 
-// keepRunning makes a pod anew after each eviction, until it has run for so long.
-func (r *liveRun) keepRunning(ctx context.Context, name string, pod *corev1.Pod, left time.Duration) {
+// keepRunning makes a pod anew after each eviction, until it has run for so long. It tells of the scheduler's first try.
+func (r *liveRun) keepRunning(ctx context.Context, name string, pod *corev1.Pod, left time.Duration, tried func(waits bool)) {
 	pods := r.Client.CoreV1().Pods(pod.Namespace)
 	pod.Labels[rig.GroupLabel], pod.Spec.TerminationGracePeriodSeconds = r.pool.group, new(int64(0))
 	for attempt := 0; ctx.Err() == nil; attempt++ {
@@ -96,7 +121,8 @@ func (r *liveRun) keepRunning(ctx context.Context, name string, pod *corev1.Pod,
 			r.T.Error(err)
 			return
 		}
-		ran, evicted := r.follow(ctx, pod.Name, left, attempt == 0 && pod.Spec.PriorityClassName == "")
+		ran, evicted := r.follow(ctx, pod.Name, left, tried)
+		tried = func(bool) {}
 		if left -= ran; !evicted {
 			_ = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{}) // The run may be over, or the pod just evicted.
 			return
@@ -104,8 +130,9 @@ func (r *liveRun) keepRunning(ctx context.Context, name string, pod *corev1.Pod,
 	}
 }
 
-// follow returns when a pod has run for so long or is gone. It waited if it was first found no room, not even by preemption.
-func (r *liveRun) follow(ctx context.Context, name string, runs time.Duration, counts bool) (ran time.Duration, evicted bool) {
+// follow returns when a pod has run for so long or is gone. It waits if the first try finds no room, not even by preemption.
+func (r *liveRun) follow(ctx context.Context, name string, runs time.Duration, tried func(waits bool)) (ran time.Duration, evicted bool) {
+	var first sync.Once
 	var bound time.Time
 	var over <-chan time.Time
 	for versions := r.channelOf(name); ; {
@@ -121,13 +148,10 @@ func (r *liveRun) follow(ctx context.Context, name string, runs time.Duration, c
 			case !there:
 				return time.Since(bound), true
 			case pod.Spec.NodeName != "" && bound.IsZero():
-				bound, over, counts = time.Now(), time.After(runs), false
-			case counts && isUnschedulable(*pod):
-				if counts = false; pod.Status.NominatedNodeName == "" {
-					r.mu.Lock()
-					r.waited++
-					r.mu.Unlock()
-				}
+				bound, over = time.Now(), time.After(runs)
+				first.Do(func() { tried(false) })
+			case isUnschedulable(*pod):
+				first.Do(func() { tried(pod.Status.NominatedNodeName == "") })
 			}
 		}
 	}

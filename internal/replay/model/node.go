@@ -160,6 +160,7 @@ func (n *node) admits(p *pod) bool {
 	affinity := p.manifest.Spec.Affinity.NodeAffinity
 	return affinity == nil || !slices.ContainsFunc(affinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchExpressions,
 		func(e corev1.NodeSelectorRequirement) bool {
-			return slices.Contains(e.Values, n.object.Labels[e.Key]) != (e.Operator == corev1.NodeSelectorOpIn)
+			_, named := slices.BinarySearch(e.Values, n.object.Labels[e.Key]) // The keeper sorts them.
+			return named != (e.Operator == corev1.NodeSelectorOpIn)
 		})
 }
