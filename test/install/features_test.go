@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/karpenter"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
@@ -41,7 +43,11 @@ var (
 		component: "volume-limits", gate: "VolumeLimits", when: "`VolumeLimits`", holds: []string{"db-00", "db-01"},
 		group: "{name: db, slots: [{name: a, replicas: 2, podTemplateRef: {namespace: default, name: database}}]}",
 	}
-	allFeatures = []*feature{refill, slotReferences, capacityBuffers, volumeLimits}
+	nodePools = &feature{
+		component: "karpenter", gate: "Karpenter", when: "`Karpenter`", holds: []string{"spot-00"},
+		group: "{name: spot, spareNodes: 1}",
+	}
+	allFeatures = []*feature{refill, slotReferences, capacityBuffers, volumeLimits, nodePools}
 )
 
 type workloadKind string
@@ -64,6 +70,7 @@ var setups = []setup{
 	{deployment, []*feature{slotReferences}},
 	{deployment, []*feature{capacityBuffers}},
 	{deployment, []*feature{slotReferences, volumeLimits}},
+	{deployment, []*feature{nodePools}},
 	{cronJob, allFeatures},
 	{cronJob, nil},
 	{deployment, allFeatures},
@@ -118,6 +125,7 @@ func startScene(t *testing.T, options rig.Options) *rig.Rig {
 	for _, group := range []string{"hub", "ci", "db"} {
 		r.AddNodes(group, size, "", "")
 	}
+	r.AddNode(controlplane.Node("spot-00", map[string]string{karpenter.NodePoolLabel: "spot"}, controlplane.Resources(size)))
 	r.Kube("apply", "-f", "testdata/crd.yaml")
 	rig.Eventually(t, func() error {
 		_, err := r.Kubectl(t.Context(), "", "apply", "-f", "testdata/objects.yaml")

@@ -13,8 +13,8 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
 	"github.com/bufferkeeper/buffer-keeper/hack/faultproxy"
-	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/hack/toolbox"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/known"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
-	"github.com/bufferkeeper/buffer-keeper/utilization"
 )
 
 // GroupLabel is the provider's key by which AddNodes groups.
@@ -63,7 +63,8 @@ func (r *Rig) Nodes() []corev1.Node {
 func (r *Rig) Held() (names []string) {
 	r.T.Helper()
 	for _, node := range r.Nodes() {
-		if node.Annotations[utilization.ScaleDownDisabledAnnotation] == "true" && node.Annotations[autoscaler.HeldAnnotation] != "" {
+		hold := known.Of(node.Labels).Traits().HoldAnnotation
+		if node.Annotations[hold] == "true" && node.Annotations[autoscaler.HeldAnnotation] != "" {
 			names = append(names, node.Name)
 		}
 	}

@@ -18,6 +18,7 @@ policy:
 
 featureGates:
   CapacityBuffers: false
+  Karpenter: false
   VolumeLimits: false
 
 # Logs and serves metrics, with no right to write. There is then no leader election and no uninstall hook.

@@ -94,3 +94,7 @@ spec:
   provisioningStrategy: bufferkeeper.io/free-capacity
   podTemplateRef: {name: runner}
   replicas: 1
+---
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: spot}

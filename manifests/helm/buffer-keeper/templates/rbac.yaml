@@ -43,6 +43,11 @@ rules:
   verbs: [patch]
 {{- end }}
 {{- end }}
+{{- if $gates.Karpenter }}
+- apiGroups: [karpenter.sh]
+  resources: [nodepools, nodeclaims]
+  verbs: [list, watch]
+{{- end }}
 {{- if $gates.VolumeLimits }}
 - apiGroups: [""]
   resources: [persistentvolumeclaims, persistentvolumes]
