@@ -170,7 +170,7 @@ func TestAnOrderOnKarpenter(t *testing.T) {
 
 func TestAPlaceholderTakesTheSmallestTypeThatFits(t *testing.T) {
 	for settings, want := range map[string]string{
-		slotsOf("2", 1):  "m-8",
+		slotsOf("5", 1):  "m-8",
 		slotsOf("12", 1): "m-16",
 		"spareNodes: 1, nodeTemplate: {labels: {node.kubernetes.io/instance-type: m-16}}": "m-16",
 		"spareNodes: 1, nodeTemplate: {allocatable: {cpu: 4}}":                            "",
@@ -178,6 +178,29 @@ func TestAPlaceholderTakesTheSmallestTypeThatFits(t *testing.T) {
 		c := pooled(refilling(settings), 8, 16).change("b", Size("cpu=16"), Type("m-16"))
 		c.pass(t)
 		expect(t, settings, spaced(c.placeholders(), func(p *corev1.Pod) string { return p.Spec.NodeSelector[corev1.LabelInstanceTypeStable] }), want)
+	}
+}
+
+func TestAPoolOfLargeNodesGetsASmallerSpare(t *testing.T) {
+	const named = "large cpu=36"
+	for settings, want := range map[string]string{
+		third:                "amd64 cpu=5143m",
+		"minFree: {cpu: 20}": "amd64 cpu=6",
+		"minFree: {cpu: 24}": named,
+		slotsOf("10", 1):     "amd64 cpu=10",
+		"emptyNodes: 1":      named,
+		"spareNodes: 1":      named,
+		third + ", nodeTemplate: {labels: {node.kubernetes.io/instance-type: large}}": named,
+	} {
+		c := pooled(refilling(settings), 0).change("a", Size("cpu=48 memory=96Gi"), Type("large"), Label(corev1.LabelArchStable, "amd64"))
+		for range 40 {
+			c.with(Pod("a", "cpu=1"))
+		}
+		c.pass(t)
+		expect(t, settings, spaced(c.placeholders(), func(p *corev1.Pod) string {
+			selector := p.Spec.NodeSelector
+			return fmt.Sprint(selector[corev1.LabelInstanceTypeStable], selector[corev1.LabelArchStable], " cpu=", p.Spec.Containers[0].Resources.Requests.Cpu())
+		}), want)
 	}
 }
 

@@ -110,7 +110,7 @@ func require(pod *corev1.Pod, key string, operator corev1.NodeSelectorOperator, 
 
 // modelFor returns the new node of an instance type, or the group's usual one.
 func modelFor(g Group, instanceType string) *inventory.Shape {
-	for _, size := range g.Sizes {
+	for _, size := range g.OrderableSizes() {
 		if size.InstanceType() == instanceType {
 			return size.Shape
 		}
@@ -118,13 +118,12 @@ func modelFor(g Group, instanceType string) *inventory.Shape {
 	return g.NewNode
 }
 
-// roomToAskFor returns what a new node must offer: all its devices, any slot that it can hold, and most of its CPU and
-// memory. The rest is slack, as the autoscaler has its own estimate of what DaemonSets and the system take.
+// roomToAskFor returns what a new node must offer: all its devices, any slot that it can hold, and most of its CPU and memory.
 func roomToAskFor(g *targets.Group, model *inventory.Shape) inventory.Resources {
 	usable := model.Usable()
 	room := g.Devices.In(usable)
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-		room = room.With(name, usable.Get(name)/4*3)
+		room = room.With(name, int64(float64(usable.Get(name))*targets.RequestedShare))
 		for _, s := range g.Slots {
 			if fit.Covers(usable, inventory.Resources{}, s.Pod.Requests, g.Fitting.Ignored) {
 				room = room.With(name, max(room.Get(name), s.Pod.Requests.Get(name)))
@@ -146,6 +145,10 @@ func whyReplace(g Group) string {
 // placeholderSelector steers the order to the kind of node that the slots were counted on.
 func placeholderSelector(g *targets.Group, model *inventory.Shape) map[string]string {
 	selector := maps.Clone(g.Selector)
+	// Left to pick the type, the autoscaler would take a cheaper architecture, on which the pods may not run.
+	if arch, known := model.Labels[corev1.LabelArchStable]; known && g.OnSpares && model.InstanceType() == "" {
+		selector[corev1.LabelArchStable] = arch
+	}
 	for _, s := range g.Slots {
 		for _, key := range fit.NewConstraints(s.Pod.Placement).LabelKeys {
 			if value, known := model.Labels[key]; known && slices.Contains(earlyLabels, key) {

@@ -94,6 +94,10 @@ func order(c *keep.Choice, most int) Need {
 	if len(wanted) == 0 {
 		return nothing(verdict.OutOfReach, "a new node would not help: compare the targets with the group's node size, labels and taints")
 	}
+	// Only the node that comes tells what size the autoscaler picks.
+	if picked := slices.IndexFunc(wanted, func(n *targets.Node) bool { return n.Shape.InstanceType() == "" }); picked >= 0 && c.NewNode.InstanceType() != "" {
+		wanted = wanted[:picked+1]
+	}
 	wanted, limit := withinLimits(c.Declared, wanted)
 	if len(wanted) == 0 {
 		return nothing(verdict.AtCeiling, limit)

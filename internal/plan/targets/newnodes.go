@@ -29,10 +29,18 @@ func (g *Group) Orderable() (choices []*Node) {
 	if len(g.Sizes) == 0 {
 		return g.inZones(inventory.Size{Shape: g.NewNode})
 	}
-	for _, size := range g.Sizes {
+	for _, size := range g.OrderableSizes() {
 		choices = append(choices, g.inZones(size)...)
 	}
 	return choices
+}
+
+// OrderableSizes returns the sizes that a new node can have, smallest first, where the autoscaler lets us choose.
+func (g *Group) OrderableSizes() []inventory.Size {
+	if smaller := g.smallerNode(); smaller != nil {
+		return append([]inventory.Size{{Shape: smaller}}, g.Sizes...)
+	}
+	return g.Sizes
 }
 
 // inZones returns a node of that size, or where slots tell zones apart, one for each set of zones that serves them alike.
