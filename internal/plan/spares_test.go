@@ -226,6 +226,34 @@ func TestADriftedSpareIsReplacedFirst(t *testing.T) {
 	}
 }
 
+func TestSparesLeaveAnUpgradeRoomWithinTheLimits(t *testing.T) {
+	upgrading := func(limit string, cpus ...int) *cluster {
+		return pooled(refilling("spareNodes: 1"), cpus...).drifted("a").declaring(func(p *autoscaler.Pool) {
+			p.Limits, p.Used = List("cpu="+limit), List(fmt.Sprint("cpu=", 8*len(cpus)))
+		})
+	}
+	runGroupCases(t, []groupCase{
+		{name: "no order takes it", result: verdict.AtCeiling, message: "whose replacement needs the rest of its limit of 16 cpu", cluster: upgrading("16", 8)},
+		{name: "room for both", result: verdict.Ordering, add: 1, cluster: upgrading("24", 8)},
+		{name: "a node that cannot be drained needs none", result: verdict.Ordering, add: 1,
+			cluster: upgrading("16", 8).change("a", Annotation(karpenter.DoNotDisruptAnnotation, "true"))},
+	})
+	for name, test := range map[string]struct {
+		cluster *cluster
+		want    string
+	}{
+		"a spare gives way":        {upgrading("16", 8, 0), "Release:b"},
+		"not with room for both":   {upgrading("24", 8, 0), ""},
+		"nor for a node that goes": {upgrading("24", 8, 0, 0).drifted("c").change("c", Taint("karpenter.sh/disrupted")), ""},
+	} {
+		c := test.cluster.change("b", spare)
+		c.pass(t)
+		c.wait(30 * time.Second)
+		expect(t, name, writes(c.pass(t)), test.want)
+		expect(t, name+", later", writes(c.pass(t)), "")
+	}
+}
+
 func TestABufferThatKarpenterServesTooIsWarnedOf(t *testing.T) {
 	c := pooled("", 0).showing("cpu=1").buffering(1)
 	c.rest.Buffers[0].Status.Conditions = []metav1.Condition{{Type: "Provisioning", Reason: "FitsExistingCapacity"}}

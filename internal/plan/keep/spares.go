@@ -22,6 +22,10 @@ const leastReleaseDelay = 30 * time.Second
 func chooseSpares(g *targets.Group, past Past, now time.Time) *Choice {
 	c := &Choice{Reasons: make([]Reason, len(g.Nodes)), Taken: findTaken(g, past), past: past}
 	spares := selectSpares(g, past, c.Taken)
+	if g.LimitsBlockUpgrade() {
+		// The autoscaler can neither buy a node for the drifted one's pods nor drain them onto a spare, so it would wait for ever.
+		spares.Set(false, spares.ranked...)
+	}
 	managed := g.HasTarget() || slices.ContainsFunc(g.Nodes, (*targets.Node).IsOurs)
 	for i, n := range g.Nodes {
 		if c.Reasons[i] = cmp.Or(reasonToPassOver(n, managed), spareReason(n, spares.Kept[i])); c.Reasons[i] == AwaitingReplacement {

@@ -98,7 +98,7 @@ func order(c *keep.Choice, most int) Need {
 	if picked := slices.IndexFunc(wanted, func(n *targets.Node) bool { return n.Shape.InstanceType() == "" }); picked >= 0 && c.NewNode.InstanceType() != "" {
 		wanted = wanted[:picked+1]
 	}
-	wanted, limit := withinLimits(c.Declared, wanted)
+	wanted, limit := withinLimits(c.Group, wanted)
 	if len(wanted) == 0 {
 		return nothing(verdict.AtCeiling, limit)
 	}
