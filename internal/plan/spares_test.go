@@ -95,7 +95,7 @@ func TestSpares(t *testing.T) {
 		{name: "refill keeps to it", result: verdict.Ordering, hold: "b", add: 1, cluster: pooled(refilling("spareNodes: 3, maxExtraNodes: 2"), 8, 0)},
 		{name: "a launched claim is on its way", result: verdict.NothingNeeded, cluster: launched},
 		{name: "a node for pending pods is not the buffer's", result: verdict.Ordering, add: 1, cluster: pooled(refilling(third), 8, 0).change("b", startingUp).with(Pod("", "cpu=8"))},
-		{name: "nor is a replacement", result: verdict.Ordering, add: 1, cluster: pooled(refilling(third), 8, 0).change("a", Taint("karpenter.sh/disrupted")).change("b", Young)},
+		{name: "nor is a replacement", result: verdict.Ordering, add: 1, cluster: pooled(refilling("spareNodes: 1"), 8, 0).change("a", Taint("karpenter.sh/disrupted")).change("b", Young)},
 		{name: "limits cap the order", result: verdict.Ordering, add: 1, cluster: pooled(refilling(third), 8, 8, 8, 8, 8).declaring(limited("cpu=50"))},
 		{name: "or stop it", result: verdict.AtCeiling, message: "NodePool general is at its limit of 5 nodes", cluster: pooled(refilling(third), 8).declaring(limited("nodes=5"))},
 		{name: "a static pool", result: verdict.OutOfReach, message: "is static", cluster: pooled(refilling(third), 7).declaring(func(p *autoscaler.Pool) { p.Static = true })},
@@ -224,6 +224,18 @@ func TestADriftedSpareIsReplacedFirst(t *testing.T) {
 		expect(t, name, reasons(c.pass(t)), "Drifted Drifted")
 		expectAtRest(t, c.pass(t))
 	}
+}
+
+func TestAReplacementIsNotTakenForAnOrderedNode(t *testing.T) {
+	for instanceType, want := range map[string]string{"m-8": "NeededForBuffer", "m-48": "NotSpare"} {
+		c := pooled(refilling("spareNodes: 1"), 8, 8).change("a", Taint("karpenter.sh/disrupted"))
+		c.pass(t)
+		c.wait(time.Second)
+		c.join("new", inNodePool, Type(instanceType), NotReady)
+		expect(t, instanceType, reasons(c.pass(t)), "Leaving NotSpare "+want)
+	}
+	runGroupCases(t, []groupCase{{name: "no type is left open while pods move", result: verdict.WaitingForNodes,
+		cluster: pooled(refilling(slotsOf("1", 1)), 0, 1).change("b", Taint("karpenter.sh/disrupted")).with(Pod("a", "cpu=2"), Pod("a", "cpu=2"), Pod("a", "cpu=2"), Pod("a", "cpu=2"))}})
 }
 
 func TestSparesLeaveAnUpgradeRoomWithinTheLimits(t *testing.T) {

@@ -54,7 +54,7 @@ func chooseSpares(g *targets.Group, past Past, now time.Time) *Choice {
 
 // findTaken marks the new nodes that the autoscaler has bought for pods that are pending or about to move.
 func findTaken(g *targets.Group, past Past) []bool {
-	moving := slices.ContainsFunc(g.Nodes, func(n *targets.Node) bool { return n.State == inventory.Leaving && len(n.Pods) > 0 })
+	moving := g.IsMovingPods()
 	taken := make([]bool, len(g.Nodes))
 	for i, n := range g.Nodes {
 		isNew := n.Counts() && n.Age < g.Settings.NodeStartupTimeout.Duration

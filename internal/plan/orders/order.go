@@ -67,7 +67,16 @@ func (o *Order) isNew(n *inventory.Member) bool {
 	if slices.Contains(o.Parked, n.Name) {
 		return !n.IsParked()
 	}
+	if o.rulesOut(n.InstanceType()) {
+		return false
+	}
 	return n.Launched().After(o.YoungestCreated) || n.Launched().Equal(o.YoungestCreated) && !slices.Contains(o.Youngest, n.ID())
+}
+
+// rulesOut is true if all placeholders name other instance types. The autoscaler has then bought the node for other pods.
+func (o *Order) rulesOut(instanceType string) bool {
+	mayAskFor := func(name string) bool { return o.Types[name] == "" || o.Types[name] == instanceType }
+	return instanceType != "" && len(o.Placeholders) > 0 && !slices.ContainsFunc(o.Placeholders, mayAskFor)
 }
 
 // follow returns how an open order ends, or nothing if it goes on. Strays counts its nodes that came up outside the group.

@@ -96,6 +96,10 @@ func order(c *keep.Choice, most int) Need {
 	}
 	// Only the node that comes tells what size the autoscaler picks.
 	if picked := slices.IndexFunc(wanted, func(n *targets.Node) bool { return n.Shape.InstanceType() == "" }); picked >= 0 && c.NewNode.InstanceType() != "" {
+		if c.IsMovingPods() {
+			// With no type named, the placeholder could land on the large node that is meant for them.
+			return waitingForNodes(c.Group)
+		}
 		wanted = wanted[:picked+1]
 	}
 	wanted, limit := withinLimits(c.Group, wanted)

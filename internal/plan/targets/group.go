@@ -116,3 +116,8 @@ func (g *Group) Count(state inventory.State) (count int) {
 func (g *Group) Has(state inventory.State) bool {
 	return slices.ContainsFunc(g.Nodes, func(n *Node) bool { return n.State == state })
 }
+
+// IsMovingPods is true while a leaving node has pods of the demand.
+func (g *Group) IsMovingPods() bool {
+	return slices.ContainsFunc(g.Nodes, func(n *Node) bool { return n.State == inventory.Leaving && len(n.Pods) > 0 })
+}
