@@ -59,6 +59,9 @@ func (m *Member) ID() string {
 	return m.Name
 }
 
+// HasID is true for its ID, and for its name, which stands in while the node is seen before its claim.
+func (m *Member) HasID(id string) bool { return id == m.ID() || id == m.Name }
+
 // IsDrifted is true if the autoscaler wants to replace the node.
 func (m *Member) IsDrifted() bool { return m.Claim != nil && m.Claim.Drifted }
 

@@ -238,6 +238,18 @@ func TestAReplacementIsNotTakenForAnOrderedNode(t *testing.T) {
 		cluster: pooled(refilling(slotsOf("1", 1)), 0, 1).change("b", Taint("karpenter.sh/disrupted")).with(Pod("a", "cpu=2"), Pod("a", "cpu=2"), Pod("a", "cpu=2"), Pod("a", "cpu=2"))}})
 }
 
+func TestANodeThatIsSeenBeforeItsClaimIsNotLost(t *testing.T) {
+	c := pooled(refilling("spareNodes: 2"), 8)
+	c.pass(t)
+	c.wait(time.Second)
+	c.join("new", inNodePool, NotReady)
+	c.pass(t)
+	c.launch("new").NodeName = "new"
+	p := c.pass(t)
+	expect(t, "failures", p.Next.Groups["general"].Backoff.Failures, 0)
+	expect(t, "purchases", len(p.Next.Groups["general"].Purchases), 1)
+}
+
 func TestSparesLeaveAnUpgradeRoomWithinTheLimits(t *testing.T) {
 	upgrading := func(limit string, cpus ...int) *cluster {
 		return pooled(refilling("spareNodes: 1"), cpus...).drifted("a").declaring(func(p *autoscaler.Pool) {

@@ -70,7 +70,7 @@ func (o *Order) isNew(n *inventory.Member) bool {
 	if o.rulesOut(n.InstanceType()) {
 		return false
 	}
-	return n.Launched().After(o.YoungestCreated) || n.Launched().Equal(o.YoungestCreated) && !slices.Contains(o.Youngest, n.ID())
+	return n.Launched().After(o.YoungestCreated) || n.Launched().Equal(o.YoungestCreated) && !slices.ContainsFunc(o.Youngest, n.HasID)
 }
 
 // rulesOut is true if all placeholders name other instance types. The autoscaler has then bought the node for other pods.

@@ -31,8 +31,8 @@ type Purchase struct {
 // noteArrivals puts the nodes that have come for an order on probation, up to as many as it asked for.
 func (m *Memory) noteArrivals(g Group, order *Order) {
 	for _, n := range g.Nodes {
-		watched := slices.ContainsFunc(m.Purchases, func(p Purchase) bool { return p.Node == n.ID() })
-		if len(order.Bought) >= order.Asked || watched || !order.isNew(n.Member) || slices.Contains(order.Bought, n.ID()) {
+		watched := slices.ContainsFunc(m.Purchases, func(p Purchase) bool { return n.HasID(p.Node) })
+		if len(order.Bought) >= order.Asked || watched || !order.isNew(n.Member) || slices.ContainsFunc(order.Bought, n.HasID) {
 			continue
 		}
 		if order.Bought = append(slices.Clip(order.Bought), n.ID()); len(m.Purchases) < mostWatched {
@@ -74,7 +74,7 @@ func (p *pass) judgePurchases(g Group, m *Memory, reordering bool) (cause Outcom
 
 // judge tells whether a purchase has proved good or wasted. Reordering is true if the group is about to ask for another node.
 func (p *pass) judge(g Group, purchase *Purchase, now Level, reordering bool) judgement {
-	i := slices.IndexFunc(g.Nodes, func(n *targets.Node) bool { return n.ID() == purchase.Node })
+	i := slices.IndexFunc(g.Nodes, func(n *targets.Node) bool { return n.HasID(purchase.Node) })
 	wastedIf := func(wasted bool, cause Outcome) judgement {
 		if !wasted {
 			cause = ""
