@@ -130,7 +130,7 @@ func TestAHoldThatKeepsBeingErasedWaitsAndStopsReleases(t *testing.T) {
 	s := newScene()
 	s.plan.Nodes[0].UID, s.plan.Nodes[1].UID = "b", "a"
 	for range undelayedWrites {
-		s.apply(t)
+		_, _ = s.apply(t)
 	}
 	if out, _ := s.apply(t); s.sent() != "update state, delete old, create new" || summary(out) != "0 nodes, 1 orders, 0 errors, HoldErased" {
 		t.Errorf("sent %q with %q", s.sent(), summary(out))

@@ -25,7 +25,7 @@ func followChanges(t *snapshot.Tables) Changes {
 		switch {
 		case now == nil:
 		case old == nil || old.UID != now.UID,
-			!old.IsReady() && !now.IsReady() && !(maps.Equal(old.Labels, now.Labels) && sameService(old, now)):
+			!old.IsReady() && !now.IsReady() && (!maps.Equal(old.Labels, now.Labels) || !sameService(old, now)):
 			signal(c.NewNode)
 		case !sameService(old, now):
 			signal(c.Other)
