@@ -24,7 +24,7 @@ const (
 	slotCount     = 4
 	slotRequests  = "cpu=4,memory=8Gi"
 	// A scheduler that is further behind serves new pods before those that wait, and the fast clock magnifies that.
-	mostLag = 2 * time.Second
+	mostLag = 500 * time.Millisecond
 	// basePod stays on each pool's first node.
 	basePod = "cpu=1"
 )
