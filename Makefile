@@ -7,7 +7,7 @@ IMAGE ?= buffer-keeper:dev
 RELEASE_URL ?= https://example.com/buffer-keeper/$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-MODULES := . cmd/descheduler hack/image
+MODULES := . cmd/descheduler hack/image test/karpenter
 TEST_TOOLS := etcd kube-apiserver kube-scheduler kube-controller-manager kubectl helm prometheus promtool kube-state-metrics
 WHICH := go run ./hack/toolbox/which
 

@@ -1,0 +1,53 @@
+package karpenter
+
+import (
+	"fmt"
+	"testing"
+)
+
+func TestAnUpgradeKeepsTheRoom(t *testing.T) {
+	inEachPool(t, setup{}, func(s *scene) {
+		rest := s.keepRatio()
+		s.upgrade("2")
+		s.wantFree("at least, in an upgrade", s.leastFreeSince(rest))
+
+		s.patchPool(`{"disruption":{"budgets":[{"nodes":"1"}]}}`)
+		s.upgrade("3")
+		s.awaitRestAfterUpgrade()
+		s.wantFree("at least, with a budget of one node too", s.leastFreeSince(rest))
+	})
+}
+
+func TestAnUpgradeEndsWhereNoSpareCanBeBought(t *testing.T) {
+	inEachPool(t, setup{}, func(s *scene) {
+		rest := s.keepRatio()
+		// The limit leaves Karpenter alone just enough to replace its largest node. With the spares it cannot.
+		largest := 0
+		for _, node := range rest.nodes {
+			largest = max(largest, int(node.Status.Capacity.Cpu().Value()))
+		}
+		s.patchPool(fmt.Sprintf(`{"limits":{"cpu":%d}}`, max(64, 48+largest)))
+		s.upgrade("2")
+		s.awaitRestAfterUpgrade()
+
+		s.patchPool(`{"limits":null}`)
+		s.setGroup(ratioSettings(false))
+		s.keeper.AwaitPasses(2)
+		s.upgrade("3")
+		s.awaitRunning(40)
+	})
+}
+
+// awaitRestAfterUpgrade allows for more than the 64 CPUs of before: refill counts on no gap in a
+// drifted node, and a spare is released only once the other spares cover the need alone.
+func (s *scene) awaitRestAfterUpgrade() {
+	s.T.Helper()
+	s.eventually(func() error {
+		s.settle()
+		if rest := s.now(); rest.cpus() > 80 || rest.freeShare() < ratio {
+			return fmt.Errorf("at rest after an upgrade: %s", rest)
+		}
+		return nil
+	})
+	s.T.Logf("CPUs after an upgrade: %d", s.now().cpus())
+}
