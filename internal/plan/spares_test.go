@@ -250,6 +250,15 @@ func TestANodeThatIsSeenBeforeItsClaimIsNotLost(t *testing.T) {
 	expect(t, "purchases", len(p.Next.Groups["general"].Purchases), 1)
 }
 
+func TestANodeStartsUntilItShowsTheGPUsOfItsClaim(t *testing.T) {
+	c := pooled(refilling("minFree: {nvidia.com/gpu: 1}"), 0).change("a", Young)
+	claim := c.launch("a")
+	claim.NodeName, claim.Allocatable = "a", List("cpu=8 memory=32Gi nvidia.com/gpu=1")
+	expect(t, "writes", writes(c.pass(t)), "Hold:a")
+	expect(t, "taints", c.softTaints(), "")
+	expect(t, "placeholders", len(c.placeholders()), 0)
+}
+
 func TestSparesLeaveAnUpgradeRoomWithinTheLimits(t *testing.T) {
 	upgrading := func(limit string, cpus ...int) *cluster {
 		return pooled(refilling("spareNodes: 1"), cpus...).drifted("a").declaring(func(p *autoscaler.Pool) {
