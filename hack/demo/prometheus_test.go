@@ -37,13 +37,13 @@ func TestEveryQueryHasData(t *testing.T) {
 	k := startKept(t)
 	p := startPrometheus(t, binary)
 	p.scrape("demo", k.metricsAddress)
+	p.awaitData("rate(buffer_keeper_pods_started_total[1m])", 0)
 
-	for _, query := range dashboardQueries(t) {
-		p.awaitData(query, 0)
-	}
-
-	// An alert's query has data only in its trouble, so the test causes each.
+	// An alert's query has data only in its trouble, so the test causes each. Two are left to
+	// the rules' own tests: one takes hours of wasted purchases, the other kube-state-metrics.
 	untried := alertQueries(t)
+	delete(untried, "BufferKeeperOrderingStopped")
+	delete(untried, "BufferKeeperStartupTaintLeft")
 	for alert, query := range untried {
 		if p.hasData(query) {
 			t.Errorf("%s has data while all is well", alert)
@@ -56,6 +56,19 @@ func TestEveryQueryHasData(t *testing.T) {
 	setPolicy := func(groups string) {
 		policy := "{apiVersion: bufferkeeper.io/v1alpha1, kind: BufferPolicy, groups: [" + groups + "]}"
 		rig.Must(t, os.WriteFile(filepath.Join(k.dir, "policy.yaml"), []byte(policy), 0o600))
+	}
+
+	const waiting = 6
+	for i := range waiting {
+		k.run("kubectl", "run", fmt.Sprint("late-", i), "--image=example.com/never-pulled", `--overrides={"spec": {"nodeSelector": {"open": "yes"}}}`)
+	}
+	p.awaitData(fmt.Sprint("buffer_keeper_pods_waiting == ", waiting), 0)
+	k.run("kubectl", "label", "node", "web-1", "open=yes")
+	awaitAlert("BufferKeeperPodsWait", 0)
+
+	setPolicy("{name: web, scaleDownBufferRatio: 0.25, emptyNodes: 1, pricePerNodeHour: 0.4, slots: [{name: ci, requests: {cpu: 3}, replicas: 2}]}, {name: gpu, spareNodes: 1}")
+	for _, query := range dashboardQueries(t) {
+		p.awaitData(query, 0)
 	}
 
 	setPolicy("{name: gpu, spareNodes: 2, refill: true, newGPUPodScaleUpDelay: 0s, nodeStartupTimeout: 1s}")
