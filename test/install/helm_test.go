@@ -84,9 +84,10 @@ func TestHelm(t *testing.T) {
 	t.Run("a boost outlasts an upgrade", func(t *testing.T) {
 		r := in(t, r)
 		r.Admin("boost", "web", "--for=1h", "--empty-nodes=2", "--namespace", helmNamespace).OK(t)
-		upgrade(r, valuesOf(setup{cronJob, nil}))
+		s := setup{cronJob, allFeatures}
+		upgrade(r, valuesOf(s))
 		runPod(r, keeperPod(r, helmNamespace, cronJob))
-		r.WantHeld("web-02", "web-03")
+		r.WantHeld(append(s.holds(), "web-03")...)
 	})
 
 	t.Run("uninstall", func(t *testing.T) { testUninstall(in(t, r)) })
