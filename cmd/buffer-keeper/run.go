@@ -23,7 +23,7 @@ import (
 )
 
 // The heap is mostly records that live long, so collecting sooner saves much memory for little time.
-const gcPercent = 25
+const gcPercent = 50
 
 type runOptions struct {
 	connection     connectionFlags
