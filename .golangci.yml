@@ -27,6 +27,10 @@ linters:
       # A test helper reads better with a parameter than with a hidden constant.
       - path: _test\.go
         linters: [unparam]
+      # Karpenter takes no other recorder.
+      - path: karpenter_test\.go
+        text: GetEventRecorderFor is deprecated
+        linters: [staticcheck]
 
 formatters:
   enable:

@@ -70,7 +70,7 @@ func startKarpenter(r *rig.Rig, speed time.Duration, capacityBuffers bool) *karp
 
 	clock, provider := fastClock{speed: speed}, newCloud(ctx, mgr.GetClient())
 	k := &karpenter{cluster: state.NewCluster(clock, mgr.GetClient(), provider)}
-	recorder := events.NewRecorder(mgr.GetEventRecorderFor("karpenter")) //nolint:staticcheck // Karpenter takes no other.
+	recorder := events.NewRecorder(mgr.GetEventRecorderFor("karpenter"))
 	for _, controller := range controllers.NewControllers(ctx, mgr, clock, mgr.GetClient(), recorder,
 		provider, provider, k.cluster, nodeoverlay.NewInstanceTypeStore()) {
 		rig.Must(t, controller.Register(ctx, fastManager{mgr, speed, &k.idleRounds}))
