@@ -10,6 +10,7 @@ import (
 
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
 )
 
@@ -105,6 +106,23 @@ func TestWhatCountsAsWaste(t *testing.T) {
 			c.pass(t)
 		}
 		expect(t, name, c.rest.State.Groups["general"].Waste.Nodes, tc.wasted)
+	}
+}
+
+func TestAnotherPoolsStrayIsNotChargedToAnOrder(t *testing.T) {
+	for name, stray := range map[string]NodeChange{"zone": Zone("b"), "group": Label("tier", "spot")} {
+		c := loaded(`
+defaults: {refill: true}
+groups: [{name: spot, nodeSelector: {tier: spot}}, {name: general, spareNodes: 1}, {name: other, spareNodes: 1, perZone: true}]`, 8, 8)
+		c.change("b", Pool("other"), Zone("a")).pass(t)
+		c.wait(time.Second)
+		c.join("stray", Pool("other"), Zone("a"), stray)
+		c.rest.State.Groups["other/a"] = plan.GroupState{Memory: orders.Memory{Backoff: orders.Backoff{Failures: 1, Until: Now.Add(time.Hour)}}}
+		if name == "zone" {
+			c.change("stray", ScaleDownDisabled("false")) // Else that zone would keep it.
+		}
+		c.wait(15 * time.Minute)
+		expect(t, "beside a stray in another "+name, c.pass(t).Next.Groups["general"].Backoff.Cause, orders.TimedOut)
 	}
 }
 

@@ -1,9 +1,11 @@
 package orders
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
@@ -32,25 +34,36 @@ func (p *pass) cameInOtherZone(g Group, order *Order) bool {
 // countMislabelled counts the nodes outside the pool that look like the order's own: of the kind that it asked for,
 // younger than it, and wanted by nobody. A pool whose nodes lack the labels of its template brings such nodes.
 func (p *pass) countMislabelled(g Group, order *Order) (nodes int) {
-	count := func(n *inventory.Node) {
-		if n.Created.After(order.Placed) && isOfKind(n, g.NewNode) && !p.mayBeForPendingPod(n) {
-			nodes++
-		}
-	}
-	for _, n := range p.Cluster.UngroupedAndIdle {
-		count(n)
-	}
+	idle := slices.Clone(p.Cluster.UngroupedAndIdle)
 	for _, other := range p.Groups {
-		if other.Pool == g.Pool || len(p.Memory[other.Name].Order.Placeholders) > 0 {
-			continue
-		}
 		for i, n := range other.Nodes {
-			if len(n.Pods) == 0 && !other.Kept[i] {
-				count(n.Node)
+			if other.Pool != g.Pool && len(n.Pods) == 0 && !other.Kept[i] {
+				idle = append(idle, n.Node)
 			}
 		}
 	}
+	constraints := fit.ConstraintsCache{}
+	for _, n := range idle {
+		if n.Created.After(order.Placed) && isOfKind(n, g.NewNode) && !p.mayBeForPendingPod(n, constraints) && !p.mayBeForOtherPool(n, g) {
+			nodes++
+		}
+	}
 	return nodes
+}
+
+// mayBeForOtherPool is true for a node with the labels of another pool that has an order, or has had one fail.
+// That order may have brought it, whichever zone or group it has come up in.
+func (p *pass) mayBeForOtherPool(n *inventory.Node, g Group) bool {
+	return slices.ContainsFunc(p.Groups, func(other Group) bool {
+		memory := p.Memory[other.Name]
+		if other.Pool == g.Pool || !memory.Order.isOpen() && memory.IsHealthy() {
+			return false
+		}
+		ofPool := maps.Clone(other.Selector)
+		delete(ofPool, corev1.LabelTopologyZone)
+		delete(ofPool, corev1.LabelFailureDomainBetaZone)
+		return inventory.Picker(ofPool, other.Expressions).Matches(labels.Set(n.Labels))
+	})
 }
 
 // isOfKind goes by the instance type or, with none, by CPUs to within the tenth by which templates are rounded.
@@ -66,8 +79,8 @@ func isOfKind(n *inventory.Node, shape *inventory.Shape) bool {
 }
 
 // mayBeForPendingPod leaves out the node's taints and devices, which may yet change.
-func (p *pass) mayBeForPendingPod(n *inventory.Node) bool {
-	constraints, shape := fit.ConstraintsCache{}, &inventory.Shape{Labels: n.Labels}
+func (p *pass) mayBeForPendingPod(n *inventory.Node, constraints fit.ConstraintsCache) bool {
+	shape := &inventory.Shape{Labels: n.Labels}
 	return slices.ContainsFunc(p.Cluster.Pending, func(pod *inventory.Pod) bool {
 		return pod.Requests.Get(corev1.ResourceCPU) <= n.Allocatable.Get(corev1.ResourceCPU) && constraints.Of(pod.Placement).Allow(n.Name, shape)
 	})
