@@ -2,6 +2,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -135,7 +136,7 @@ func (a *Applier) Apply(ctx context.Context, w *Work, out *Outcome) (outdated er
 	a.ApplyStartupTaints(ctx, w, out)
 	p, stored := w.Plan, a.store(ctx, w, out)
 	unheld, outdated := a.hold(ctx, w.holds, out)
-	a.write(ctx, w.retaints, ifSameHold, out)
+	outdated = cmp.Or(outdated, a.retaint(ctx, w.retaints, unheld, out))
 	if stored == stateConflict {
 		return errStateConflict
 	}
@@ -159,7 +160,11 @@ func (a *Applier) Apply(ctx context.Context, w *Work, out *Outcome) (outdated er
 	case len(w.placeholders) > 0 && tooOld():
 		return errTooOld
 	default:
-		a.placeholders(ctx, p.DeletePlaceholders, w.placeholders, out)
+		// The next plan may want no node for such a group, and an autoscaler can act on a placeholder at once.
+		inDoubt := func(pod *corev1.Pod) bool {
+			return outdated != nil && unheld.Has(pod.Annotations[orders.GroupAnnotation])
+		}
+		a.placeholders(ctx, p.DeletePlaceholders, slices.DeleteFunc(slices.Clone(w.placeholders), inDoubt), out)
 	}
 	return outdated
 }

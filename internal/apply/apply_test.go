@@ -26,6 +26,7 @@ func TestApply(t *testing.T) {
 	const (
 		everything = "update state, hold a, release b, delete old, create new"
 		noRelease  = "update state, hold a, delete old, create new"
+		noOrder    = "update state, hold a, delete old"
 		onlyNodes  = "update state, hold a, release b"
 	)
 	changed := func(request string, node *corev1.Node) func(*scene) {
@@ -66,9 +67,24 @@ func TestApply(t *testing.T) {
 		"and not another group's": {
 			func(s *scene) { s.fail("hold a", errDown); s.plan.Nodes[0].Group = "ci" }, everything, "1 nodes, 1 orders, 1 errors", false,
 		},
-		"a refused hold asks for a new plan":    {func(s *scene) { s.fail("hold a", errDenied) }, noRelease, "0 nodes, 1 orders, 1 errors, HoldRefused", true},
-		"an undone hold counts as refused":      {func(s *scene) { s.undoes = true }, noRelease, "0 nodes, 1 orders, 1 errors, HoldRefused", true},
-		"a node that has gone asks for one too": {func(s *scene) { s.fail("hold a", errGone) }, noRelease, "0 nodes, 1 orders, 0 errors", true},
+		"a refused hold asks for a new plan":    {func(s *scene) { s.fail("hold a", errDenied) }, noOrder, "0 nodes, 1 orders, 1 errors, HoldRefused", true},
+		"an undone hold counts as refused":      {func(s *scene) { s.undoes = true }, noOrder, "0 nodes, 1 orders, 1 errors, HoldRefused", true},
+		"a node that has gone asks for one too": {func(s *scene) { s.fail("hold a", errGone) }, noOrder, "0 nodes, 1 orders, 0 errors", true},
+		"which other groups' orders do not wait for": {
+			func(s *scene) { s.fail("hold a", errDenied); s.plan.CreatePlaceholders[0] = placeholder("new", "ci") },
+			noRelease, "0 nodes, 1 orders, 1 errors, HoldRefused", true,
+		},
+		"a refusal that the plan knew of stops no order": {
+			func(s *scene) { s.fail("hold a", errDenied); s.applier.history.noteRefusal("a", time.Now()) },
+			noRelease, "0 nodes, 1 orders, 1 errors, HoldRefused", false,
+		},
+		"a refused label counts as a refused hold": {
+			func(s *scene) {
+				s.fail("unmark a", errDenied)
+				s.plan.Nodes[1].Action, s.plan.Nodes[1].WantLabel = plan.Retaint, true
+			},
+			"update state, unmark a, delete old", "0 nodes, 1 orders, 1 errors, HoldRefused", true,
+		},
 		"a hold goes on past a change": {
 			changed("hold a", fixture.Node("a", fixture.Label("new", "label"))),
 			"update state, hold a, get a, hold a, release b, delete old, create new", "2 nodes, 1 orders, 0 errors", false,
@@ -79,7 +95,7 @@ func TestApply(t *testing.T) {
 		},
 		"a new node of the same name is not held": {
 			changed("hold a", fixture.Node("a", func(n *corev1.Node) { n.UID = "other" })),
-			"update state, hold a, get a, delete old, create new", "0 nodes, 1 orders, 0 errors", true,
+			"update state, hold a, get a, delete old", "0 nodes, 1 orders, 0 errors", true,
 		},
 		"a release goes on past a heartbeat": {
 			changed("release b", fixture.Node("b", fixture.Held, version("11"))),

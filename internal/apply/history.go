@@ -24,7 +24,7 @@ const (
 
 // history remembers the nodes on which a hold or a taint does not stick.
 type history struct {
-	// refused has the nodes that turned a hold down.
+	// refused has the nodes that turned a hold or our label down.
 	refused  map[string]time.Time
 	rewrites map[change]rewrite
 }
@@ -62,6 +62,13 @@ func newHistory() history {
 func (h history) refusing(now time.Time) sets.Set[string] {
 	h.forget(now)
 	return sets.KeySet(h.refused)
+}
+
+// noteRefusal returns whether that is news.
+func (h history) noteRefusal(node string, now time.Time) (isNew bool) {
+	_, known := h.refused[node]
+	h.refused[node] = now
+	return !known
 }
 
 func (h history) forget(now time.Time) {

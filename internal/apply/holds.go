@@ -40,13 +40,13 @@ func (a *Applier) hold(ctx context.Context, nodes []nodeWrite, out *Outcome) (un
 		case result.outdated && !result.holds():
 			outdated = fmt.Errorf("node %s changed or went away before it was held", result.Name)
 		case isRefusal(result.err):
-			if _, known := a.history.refused[result.Name]; !known {
+			if a.history.noteRefusal(result.Name, now) {
 				outdated = fmt.Errorf("node %s refuses a hold, and has no stand-in yet", result.Name)
 			}
-			a.history.refused[result.Name] = now
 			out.warn(HoldRefused, result.Group, fmt.Sprintf("node %s of group %s refuses a hold, so others are preferred (%v): allow the keeper's annotations in that admission rule", result.Name, result.Group, result.err))
 		case result.Action == plan.Hold && result.Hold() != autoscaler.HeldByUs && !a.dryRun:
 			a.history.tried(change{node: result.UID}, now, nil)
+			delete(a.history.refused, result.Name)
 		}
 	}
 	for _, node := range nodes {
@@ -56,6 +56,25 @@ func (a *Applier) hold(ctx context.Context, nodes []nodeWrite, out *Outcome) (un
 		}
 	}
 	return unheld, outdated
+}
+
+// retaint writes taints and labels. A node that refuses our label would refuse a hold too, and may be all that a full
+// pool has to tell that by. So it adds that group to the unheld, and asks for a new plan.
+func (a *Applier) retaint(ctx context.Context, nodes []nodeWrite, unheld sets.Set[string], out *Outcome) (outdated error) {
+	for _, result := range a.write(ctx, nodes, ifSameHold, out) {
+		switch {
+		case !result.relabels():
+		case isRefusal(result.err):
+			if a.history.noteRefusal(result.Name, time.Now()) {
+				unheld.Insert(result.Group)
+				outdated = fmt.Errorf("node %s refuses our label", result.Name)
+			}
+			out.warn(HoldRefused, result.Group, fmt.Sprintf("node %s of group %s refuses our label (%v): allow the keeper's label, annotations and taints in that admission rule", result.Name, result.Group, result.err))
+		case result.Action != "":
+			delete(a.history.refused, result.Name)
+		}
+	}
+	return outdated
 }
 
 func (a *Applier) release(ctx context.Context, nodes []nodeWrite, out *Outcome) {

@@ -73,9 +73,11 @@ func TestSpares(t *testing.T) {
 	launched.launch("new")
 	gateOff := pooled(refilling(third), 8, 0).change("b", spare)
 	gateOff.rest.Declared = nil
-	refused := pooled(refilling("spareNodes: 2"), 8, 0)
-	refused.rest.Refusing = sets.New("b")
-	expectIn(t, refused.pass(t).Groups[0].Message, "the platform refuses to mark node b")
+	refusing := func(node string, c *cluster) *cluster {
+		c.rest.Refusing = sets.New(node)
+		return c
+	}
+	expectIn(t, refusing("b", pooled(refilling("spareNodes: 2"), 8, 0)).pass(t).Groups[0].Message, "the platform refuses our write to node b")
 	limited := func(limits string) func(*autoscaler.Pool) {
 		return func(p *autoscaler.Pool) { p.Limits, p.Used = List(limits), List("cpu=40 nodes=5") }
 	}
@@ -98,6 +100,8 @@ func TestSpares(t *testing.T) {
 		{name: "nor is a replacement", result: verdict.Ordering, add: 1, cluster: pooled(refilling("spareNodes: 1"), 8, 0).change("a", Taint("karpenter.sh/disrupted")).change("b", Young)},
 		{name: "limits cap the order", result: verdict.Ordering, add: 1, cluster: pooled(refilling(third), 8, 8, 8, 8, 8).declaring(limited("cpu=50"))},
 		{name: "or stop it", result: verdict.AtCeiling, message: "NodePool general is at its limit of 5 nodes", cluster: pooled(refilling(third), 8).declaring(limited("nodes=5"))},
+		{name: "any refusal in a pool with no spare stops orders", result: verdict.OutOfReach, message: "refuses our write to node a", cluster: refusing("a", pooled(refilling("spareNodes: 2"), 8))},
+		{name: "but not one beside a spare", result: verdict.Ordering, hold: "b", add: 1, cluster: refusing("a", pooled(refilling("spareNodes: 2"), 8, 0).change("b", spare))},
 		{name: "a static pool", result: verdict.OutOfReach, message: "is static", cluster: pooled(refilling(third), 7).declaring(func(p *autoscaler.Pool) { p.Static = true })},
 		{name: "needs no hold", result: verdict.NothingNeeded, cluster: pooled(refilling(third), 7, 0).declaring(func(p *autoscaler.Pool) { p.Static = true })},
 		{name: "its start-up taints", result: verdict.WaitingForNodes, reasons: "NotSpare Broken",

@@ -144,10 +144,12 @@ func (c *Choice) Headroom() int {
 	return c.Ceiling.headroom(c.Group)
 }
 
-// Refused names a node that should be held, and has lately refused that.
+// Refused names a node that has lately refused our write, if that speaks for the next node too: it
+// should be held, or no other is.
 func (c *Choice) Refused() string {
+	anyHeld := slices.ContainsFunc(c.Nodes, func(n *targets.Node) bool { return n.Hold == autoscaler.HeldByUs })
 	for i, n := range c.Nodes {
-		if c.Reasons[i].Holds() && n.Hold != autoscaler.HeldByUs && c.past.Refusing.Has(n.Name) {
+		if c.past.Refusing.Has(n.Name) && n.Hold != autoscaler.HeldByUs && (c.Reasons[i].Holds() || !anyHeld) {
 			return n.Name
 		}
 	}

@@ -52,16 +52,20 @@ func (v view) tally(added []*targets.Node) *targets.Tally {
 // isShort is true if the group would miss a target even with all its nodes.
 func (v view) isShort() bool { return v.tally(nil).Short.Exists() }
 
-// fewestNewNodes adds nodes, up to most, for as long as one lessens a shortfall.
-func (v view) fewestNewNodes(most int) (added []*targets.Node) {
-	kinds := v.Orderable()
+// fewestNewNodes adds nodes, up to most, for as long as one lessens a shortfall. It also returns what is short without them.
+func (v view) fewestNewNodes(most int) (added []*targets.Node, short targets.Shortfall) {
+	var kinds []*targets.Node
+	if v.NewNode != nil {
+		kinds = v.Orderable()
+	}
 	var offered []*targets.Node
 	for _, kind := range kinds {
 		offered = append(offered, slices.Repeat([]*targets.Node{kind}, most)...)
 	}
 	tally, taken := v.tally(offered), make([]int, len(kinds))
 	next := func(kind int) int { return len(v.Nodes) + kind*most + taken[kind] }
-	for before := tally.Short; len(added) < most && before.Exists(); {
+	short = tally.Short
+	for before := short; len(added) < most && before.Exists(); {
 		best, after := -1, before
 		for kind := range kinds {
 			tally.Set(true, next(kind))
@@ -77,7 +81,7 @@ func (v view) fewestNewNodes(most int) (added []*targets.Node) {
 		taken[best]++
 		added, before = append(added, kinds[best]), after
 	}
-	return added
+	return added, short
 }
 
 // isBetter tells whether a node that leaves one shortfall beats an earlier choice, which is no larger, that leaves
@@ -105,8 +109,8 @@ func Forecast(c *keep.Choice) (nodes int) {
 	}
 	all := cautious(c, false)
 	for most := 16; most < 4*mostNodes; most *= 4 {
-		if added := len(all.fewestNewNodes(most)); added < most {
-			return nodes + added
+		if added, _ := all.fewestNewNodes(most); len(added) < most {
+			return nodes + len(added)
 		}
 	}
 	return 0

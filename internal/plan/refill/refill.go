@@ -54,7 +54,7 @@ func assess(c *keep.Choice, most int) Need {
 	case !*c.Settings.Refill:
 		return nothing(verdict.Short, "holding cannot create room: set refill: true to order nodes")
 	case c.OnSpares && c.Refused() != "":
-		return nothing(verdict.OutOfReach, fmt.Sprintf("the platform refuses to mark node %s as a spare, so a new one would be removed again: allow the write that the warning names", c.Refused()))
+		return nothing(verdict.OutOfReach, fmt.Sprintf("the platform refuses our write to node %s, so a new spare would be removed again: allow the write that the warning names", c.Refused()))
 	case slices.ContainsFunc(c.Nodes, func(n *targets.Node) bool { return n.State == inventory.Starting && n.UnknownGPUs }):
 		return nothing(verdict.WaitingForNodes, "waiting for a starting node to show its GPUs or other devices")
 	}
@@ -80,8 +80,9 @@ func (n Need) IsUnderWay() bool { return len(n.Nodes) > 0 || n.Result == verdict
 // order finds the nodes for a group that may refill, and is short or has nodes to replace.
 func order(c *keep.Choice, most int) Need {
 	settled := cautious(c, true)
+	wanted, short := settled.fewestNewNodes(most)
 	switch {
-	case settled.isShort():
+	case short.Exists():
 	case cautious(c, false).isShort():
 		return nothing(verdict.WaitingForPods, "waiting for new pods to settle before ordering")
 	default:
@@ -90,7 +91,6 @@ func order(c *keep.Choice, most int) Need {
 	if obstacle := Obstacle(c.Group); obstacle != "" {
 		return nothing(verdict.OutOfReach, obstacle)
 	}
-	wanted := settled.fewestNewNodes(most)
 	if len(wanted) == 0 {
 		return nothing(verdict.OutOfReach, "a new node would not help: compare the targets with the group's node size, labels and taints")
 	}
@@ -109,8 +109,9 @@ func order(c *keep.Choice, most int) Need {
 	// A broken or blocked node may yet recover, and would then push the ordered one over the ceiling.
 	headroom := c.Headroom()
 	allowed := max(headroom-c.Count(inventory.Broken)-c.Count(inventory.Blocked), 0)
-	if c.Ceiling.ForSlots {
-		allowed = max(allowed, len(settled.sumsOnly().fewestNewNodes(len(wanted))))
+	if c.Ceiling.ForSlots && short.MissesFloor() {
+		forFloor, _ := settled.sumsOnly().fewestNewNodes(len(wanted))
+		allowed = max(allowed, len(forFloor))
 	}
 	if nodes := c.WouldKeep(wanted[:min(len(wanted), allowed)]); len(nodes) > 0 {
 		return Need{verdict.Of(verdict.Ordering, "ordering "+words.Plural(len(nodes), "node")), nodes}
