@@ -3,24 +3,21 @@ package main
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/prometheus/common/model"
 	"github.com/spf13/cobra"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/apply"
 	"github.com/bufferkeeper/buffer-keeper/internal/boost"
 	"github.com/bufferkeeper/buffer-keeper/internal/report"
-	"github.com/bufferkeeper/buffer-keeper/internal/wallclock"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
 type boostOptions struct {
 	connection connectionFlags
 	boost      boost.Boost
-	lasts      model.Duration
+	lasts      length
 	cancel     bool
 }
 
@@ -38,10 +35,7 @@ func newBoostCommand() *cobra.Command {
 	flags := command.Flags()
 	o.connection.addTo(flags)
 	flags.Func("for", "How long the boost lasts, as a `duration` such as 90m, 2h or 3d.", o.lasts.Set)
-	flags.Func("at", "Start at this `time`, such as 2027-01-04T18:00 on your own clock, and not now.", func(text string) (err error) {
-		o.boost.From, err = wallclock.Parse(text, time.Local)
-		return err
-	})
+	flags.Func("at", "Start at this `time`, such as 2027-01-04T18:00 on your own clock, and not now.", setTime(&o.boost.From))
 	flags.Func("scale-down-buffer-ratio", "The `ratio` to keep free meanwhile.", func(text string) error {
 		ratio, err := policy.ParseRatio(text)
 		o.boost.ScaleDownBufferRatio = &ratio
@@ -51,16 +45,6 @@ func newBoostCommand() *cobra.Command {
 	flags.Func("max-extra-nodes", "The `number` of nodes that the buffer may cost meanwhile.", setCount(&o.boost.MaxExtraNodes))
 	flags.BoolVar(&o.cancel, "cancel", false, "End the group's boost now.")
 	return command
-}
-
-func setCount(count **int32) func(string) error {
-	return func(text string) error {
-		number, err := strconv.ParseUint(text, 10, 31)
-		if *count = new(int32(number)); err != nil {
-			return fmt.Errorf("%q is not a whole number of nodes", text)
-		}
-		return nil
-	}
 }
 
 func (o *boostOptions) run(command *cobra.Command, group string) error {
@@ -110,7 +94,7 @@ func (o *boostOptions) run(command *cobra.Command, group string) error {
 		fmt.Fprintf(out, "That replaces %s.\n", last)
 	}
 	for _, caveat := range caveatsOf(next, status, group, client.Now()) {
-		fmt.Fprintln(command.ErrOrStderr(), "Warning:", caveat)
+		warn(command, caveat)
 	}
 	return nil
 }

@@ -2,13 +2,11 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
 	"time"
 
-	prommodel "github.com/prometheus/common/model"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
@@ -37,12 +35,7 @@ func (f *historyFlags) addTo(flags *pflag.FlagSet) {
 	own := pflag.NewFlagSet("prometheus", pflag.ContinueOnError)
 	o.Since = 14 * 24 * time.Hour
 	own.Var((*length)(&o.Since), "since", "How much history to read from Prometheus.")
-	own.Func("until", "The `time` at which that history ends, such as 2027-01-04T08:00:00Z. The default is now.", func(text string) (err error) {
-		if o.End, err = time.Parse(time.RFC3339, text); err != nil {
-			return errors.New("write a time with its zone, such as 2027-01-04T08:00:00Z")
-		}
-		return nil
-	})
+	own.Func("until", "The `time` at which that history ends, such as 2027-01-04T08:00. The default is now.", setTime(&o.End))
 	own.StringVar(&o.Token, "prometheus-token", "", "A bearer `token`. Other users of the machine can see it: prefer the file.")
 	own.StringVar(&o.TokenFile, "prometheus-token-file", "", "A `file` with a bearer token.")
 	own.StringVar(&o.CAFile, "prometheus-ca-file", "", "A `file` with the certificates to trust.")
@@ -118,10 +111,6 @@ func (f *historyFlags) save(command *cobra.Command, h *history.History) error {
 	return err
 }
 
-func warn(command *cobra.Command, message string) {
-	fmt.Fprintln(command.ErrOrStderr(), "Warning:", report.Printable(message))
-}
-
 // modelFlags say how a history is replayed.
 type modelFlags struct {
 	nodeStartup, unneededTime, delayAfterAdd, skip time.Duration
@@ -140,22 +129,4 @@ func (f *modelFlags) timers() model.Timers {
 	timers := model.DefaultTimers(f.nodeStartup)
 	timers.UnneededTime, timers.DelayAfterAdd = f.unneededTime, f.delayAfterAdd
 	return timers
-}
-
-// length is a duration as Go or Prometheus writes it, so that both 1.5h and 14d will do.
-type length time.Duration
-
-func (l *length) String() string { return prommodel.Duration(*l).String() }
-func (l *length) Type() string   { return "duration" }
-
-func (l *length) Set(text string) error {
-	parsed, err := time.ParseDuration(text)
-	if inDays, daysErr := prommodel.ParseDuration(text); daysErr == nil {
-		parsed, err = time.Duration(inDays), nil
-	}
-	if err != nil || parsed < 0 || parsed > history.MaxLength {
-		return fmt.Errorf("write a time from 0s to %s with its unit, such as 90s, 3m, 168h or 14d", prommodel.Duration(history.MaxLength))
-	}
-	*l = length(parsed)
-	return nil
 }

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
 
-	"github.com/bufferkeeper/buffer-keeper/internal/report"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot/dump"
 	"github.com/bufferkeeper/buffer-keeper/internal/snapshot/live"
@@ -53,7 +52,7 @@ func (o *initOptions) run(command *cobra.Command) error {
 		return err
 	}
 	for _, w := range view.Warnings {
-		fmt.Fprintln(command.ErrOrStderr(), "Warning:", report.Printable(w.Message))
+		warn(command, w.Message)
 	}
 	_, err = fmt.Fprint(command.OutOrStdout(), text)
 	return err

@@ -148,7 +148,7 @@ func TestMistakes(t *testing.T) {
 		{"run --policy-config-file=missing.yaml", "missing.yaml", false},
 		{"plan dump.json", "takes only flags", true},
 		{"plan -o yaml", "table, wide, json", true},
-		{"plan --at=tomorrow", "with its zone", true},
+		{"plan --at=tomorrow", "write a date and time", true},
 		{"plan -f missing.json", "missing.json", false},
 		{"plan -f .", "has no nodes", false},
 		{"plan -f -", "standard input: it is empty", false},

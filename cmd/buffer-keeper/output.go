@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/bufferkeeper/buffer-keeper/internal/report"
 )
 
 type format string
@@ -57,4 +59,8 @@ func printJSON[T any](w io.Writer, value T) error {
 func isTerminal(w io.Writer) bool {
 	file, isFile := w.(*os.File)
 	return isFile && term.IsTerminal(int(file.Fd()))
+}
+
+func warn(command *cobra.Command, message string) {
+	fmt.Fprintln(command.ErrOrStderr(), "Warning:", report.Printable(message))
 }

@@ -59,7 +59,7 @@ func (p *policyFlags) load() (*policy.Policy, error) {
 
 // given is true if a flag sets the policy or turns a gate on.
 func (p *policyFlags) given() bool {
-	return p.file != "" || p.ratio != nil || p.scope("").Gates() != nil
+	return p.file != "" || p.ratio != nil || len(features.On(p.gates)) > 0
 }
 
 // isStream is true for a pipe or a terminal. On macOS, /dev/stdin is one even if it leads to a file.
@@ -69,8 +69,5 @@ func isStream(path string) bool {
 }
 
 func (p *policyFlags) scope(namespace string) snapshot.Scope {
-	return snapshot.Scope{
-		Namespace: namespace, CapacityBuffers: p.gates.Enabled(features.CapacityBuffers),
-		VolumeLimits: p.gates.Enabled(features.VolumeLimits), Karpenter: p.gates.Enabled(features.Karpenter),
-	}
+	return snapshot.ScopeOf(namespace, features.On(p.gates))
 }

@@ -20,7 +20,7 @@ func newRootCommand(args []string) *cobra.Command {
 		Long: `buffer-keeper keeps a share of each node group free. It marks just enough nodes
 scale-down-disabled that Cluster Autoscaler leaves the room, and can ask it for more.
 
-Start with plan, which writes nothing.`,
+Start with recommend, init or plan, which write nothing to the cluster.`,
 		Version:      buildVersion(),
 		SilenceUsage: true,
 	}

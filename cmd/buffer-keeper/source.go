@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,20 +22,14 @@ type sourceFlags struct {
 	policies   policyFlags
 	installed  bool
 	files      []string
-	at         *time.Time
+	at         time.Time
 }
 
 func (s *sourceFlags) addTo(flags *pflag.FlagSet) {
 	s.connection.addTo(flags)
 	s.policies.addTo(flags)
 	addDumpFlag(flags, &s.files)
-	flags.Func("at", "Plan as if it were this `time`, such as 2027-01-04T08:00:00+01:00.", func(text string) error {
-		at, err := time.Parse(time.RFC3339, text)
-		if s.at = &at; err != nil {
-			return errors.New("write a time with its zone, such as 2027-01-04T08:00:00Z or 2027-01-04T08:00:00+01:00")
-		}
-		return nil
-	})
+	flags.Func("at", "Plan as if it were this `time`, such as 2027-01-04T08:00 on your own clock, or with an offset.", setTime(&s.at))
 }
 
 // read returns the decision's input, and the warnings of reading it.
@@ -64,22 +57,13 @@ func (s *sourceFlags) read(command *cobra.Command) (plan.Input, []warning.Warnin
 	if err != nil {
 		return plan.Input{}, nil, err
 	}
-	if s.at != nil {
+	if !s.at.IsZero() {
 		if len(s.files) == 0 {
-			keepSurplusAges(view, *s.at)
+			view.State.PostponeLingering(s.at.Sub(view.Time))
 		}
-		view.Time = *s.at
+		view.Time = s.at
 	}
 	return plan.Input{Snapshot: view.Snapshot, Policy: p, Namespace: namespace}, view.Warnings, nil
-}
-
-// keepSurplusAges stops a look at another hour from taking today's surplus nodes for ones that have lingered until then.
-func keepSurplusAges(view *snapshot.View, at time.Time) {
-	for _, group := range view.State.Groups {
-		for node, since := range group.Kept.SurplusSince {
-			group.Kept.SurplusSince[node] = at.Add(since.Sub(view.Time))
-		}
-	}
 }
 
 // readCluster warns if a keeper runs with another setup. It takes no right to read the status.
@@ -108,6 +92,11 @@ func (s *sourceFlags) readInstalled(ctx context.Context) (*snapshot.View, *polic
 	if err != nil {
 		return nil, nil, err
 	}
+	return readAsKeeper(ctx, client, namespace, keeper)
+}
+
+// readAsKeeper reads the cluster with a keeper's gates, and returns its policy.
+func readAsKeeper(ctx context.Context, client *kube.Client, namespace string, keeper *report.Installed) (*snapshot.View, *policy.Policy, error) {
 	p, err := keeper.Policy()
 	if err != nil {
 		return nil, nil, err

@@ -10,14 +10,14 @@ import (
 )
 
 func newStatusCommand() *cobra.Command {
-	var source sourceFlags
+	var connection connectionFlags
 	var output outputFlag
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Show the keeper's last pass, from the cluster",
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx, out := command.Context(), command.OutOrStdout()
-			client, namespace, err := source.connection.connect()
+			client, namespace, err := connection.connect()
 			if err != nil {
 				return err
 			}
@@ -32,7 +32,7 @@ func newStatusCommand() *cobra.Command {
 				return err
 			}
 			// The status has no nodes, as it would grow with the cluster.
-			view, p, err := source.readInstalled(ctx)
+			view, p, err := readAsKeeper(ctx, client, namespace, keeper)
 			if err != nil {
 				return err
 			}
@@ -40,7 +40,7 @@ func newStatusCommand() *cobra.Command {
 			return report.Describe(plan.Decide(plan.Input{Snapshot: view.Snapshot, Policy: p, Namespace: namespace}), nil).PrintNodes(out)
 		},
 	}
-	source.connection.addTo(command.Flags())
+	connection.addTo(command.Flags())
 	output.addTo(command, "table, wide (adds every node and its reason) or json.", wideFormat, jsonFormat)
 	return command
 }

@@ -2,6 +2,8 @@
 package features
 
 import (
+	"slices"
+
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/component-base/featuregate"
 )
@@ -13,11 +15,16 @@ const (
 	Karpenter       featuregate.Feature = "Karpenter"
 )
 
+var all = []featuregate.Feature{CapacityBuffers, Karpenter, VolumeLimits}
+
 // AddTo makes the gates known, and off.
 func AddTo(gates featuregate.MutableFeatureGate) {
-	utilruntime.Must(gates.Add(map[featuregate.Feature]featuregate.FeatureSpec{
-		CapacityBuffers: {PreRelease: featuregate.Alpha},
-		Karpenter:       {PreRelease: featuregate.Alpha},
-		VolumeLimits:    {PreRelease: featuregate.Alpha},
-	}))
+	for _, gate := range all {
+		utilruntime.Must(gates.Add(map[featuregate.Feature]featuregate.FeatureSpec{gate: {PreRelease: featuregate.Alpha}}))
+	}
+}
+
+// On lists the gates that are turned on.
+func On(gates featuregate.FeatureGate) []featuregate.Feature {
+	return slices.DeleteFunc(slices.Clone(all), func(gate featuregate.Feature) bool { return !gates.Enabled(gate) })
 }

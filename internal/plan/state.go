@@ -40,6 +40,15 @@ type GroupState struct {
 	Kept keep.Memory `json:"kept,omitzero"`
 }
 
+// PostponeLingering moves the timers of surplus nodes on, so that a look at another hour does not take them for ones that have lingered until then.
+func (s State) PostponeLingering(by time.Duration) {
+	for _, group := range s.Groups {
+		for node, since := range group.Kept.SurplusSince {
+			group.Kept.SurplusSince[node] = since.Add(by)
+		}
+	}
+}
+
 // ordersDiffer is true if the step from one memory to the next could buy a node or end an order. It compares
 // the JSON, since a state that was read back is not deeply equal to the one written.
 func ordersDiffer(last, next map[string]orders.Memory) bool {
