@@ -169,7 +169,7 @@ func (t *table) history() (*History, error) {
 	h.HasWaits = t.hasWaits
 	for i, unread := range t.unread {
 		if unread {
-			h.Warnings = append(h.Warnings, Warningf(UnknownColumn, "column %d, %.60q, is no resource and is left out", i+1, t.header.titles[i]))
+			h.Warnings = append(h.Warnings, Warningf(UnknownColumn, "column %d, %.60q, is no resource and is left out: if it is one, name it as Kubernetes does", i+1, t.header.titles[i]))
 		}
 	}
 	if t.zonelessLine > 0 {

@@ -48,7 +48,7 @@ func (h *History) gapWarning() Warning {
 	if more := len(h.Gaps) - len(named); more > 0 {
 		named = append(named, fmt.Sprintf("and %d more", more))
 	}
-	return Warningf(Gap, "the history has no data for %s (%s): pods that came and went then are missing, so it looks quieter than it was",
+	return Warningf(Gap, "the history has no data for %s (%s): pods that came and went then are missing, so it looks quieter than it was; take a span with no gap, or ask for more than you need",
 		total, strings.Join(named, ", "))
 }
 

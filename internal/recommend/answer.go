@@ -85,7 +85,7 @@ func (a *Answer) doubts(g *Group, pool *replay.Pool) (warnings []history.Warning
 			g.Name, a.Goal(), Percent(g.Check.Later.NoWait())))
 	}
 	if g.Alone.Pods < fewPods {
-		warnings = append(warnings, history.Warningf(FewPods, "group %q had only %s, so its figures say little", g.Name, words.Plural(g.Alone.Pods, "new pod")))
+		warnings = append(warnings, history.Warningf(FewPods, "group %q had only %s, so its figures say little: give a longer history", g.Name, words.Plural(g.Alone.Pods, "new pod")))
 	}
 	if g.Verdict == Found && pool.Groups[0].Recorded.BySize {
 		warnings = append(warnings, history.Warningf(UnknownName, "no node has a group named %q: before you install the policy, give that entry the group's real name, or a nodeSelector", g.Name))

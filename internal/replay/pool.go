@@ -81,7 +81,7 @@ func Pools(h *history.History, p *policy.Policy) (pools []*Pool, warnings []hist
 		if in.tooLarge > in.taken {
 			return nil, nil, errors.New(problem + ": give enough of that in nodeTemplate.allocatable, or list it in ignorePodResources")
 		}
-		warnings = append(warnings, history.Warningf(PodsTooLarge, "%s: they could never run, and are left out", problem))
+		warnings = append(warnings, history.Warningf(PodsTooLarge, "%s: they could never run, and are left out; if they did run, give the real size in nodeTemplate.allocatable", problem))
 	}
 	return pools, append(warnings, mismatches(pools, p)...), nil
 }
@@ -170,15 +170,15 @@ func (in *intake) check(requests inventory.Resources) *inventory.Resources {
 func mismatches(pools []*Pool, p *policy.Policy) (warnings []history.Warning) {
 	for _, entry := range p.Groups {
 		if !slices.ContainsFunc(pools, func(pool *Pool) bool { return pool.Name == entry.Name }) {
-			warnings = append(warnings, history.Warningf(NotReplayed, "the history has no group %q, so it is not replayed", entry.Name))
+			warnings = append(warnings, history.Warningf(NotReplayed, "the history has no group %q, so it is not replayed: check its name and selector", entry.Name))
 		}
 	}
 	for _, pool := range pools {
 		if shape := pool.Groups[0].Recorded.Shape; shape != nil && known.Of(shape.Labels).Traits().Consolidates {
-			warnings = append(warnings, history.Warningf(NotReplayed, "group %q runs on Karpenter, but is replayed as Cluster Autoscaler would run it", pool.Name))
+			warnings = append(warnings, history.Warningf(NotReplayed, "group %q runs on Karpenter, but is replayed as Cluster Autoscaler would run it: take its figures as a guess, and check the waits in status", pool.Name))
 		}
 		if perZone := *p.SettingsAt(pool.Name, pool.History.Start).PerZone; perZone != (len(pool.zones) > 0) {
-			warnings = append(warnings, history.Warningf(NotReplayed, "group %q has perZone: %t, but is replayed as the history names it", pool.Name, perZone))
+			warnings = append(warnings, history.Warningf(NotReplayed, "group %q has perZone: %t, but is replayed as the history names it: name its pods' groups GROUP/ZONE only with perZone", pool.Name, perZone))
 		}
 	}
 	return warnings

@@ -59,7 +59,7 @@ func (c *coverage) finish(s *scanner, lastSeen model.Time) error {
 		}
 	}
 	if start.After(s.period.From) || s.period.To.Sub(lastSeen.Time()) > c.check {
-		s.warn(history.ShortHistory, "of the %s asked for, there is data only from %s to %s, so the history is %s long",
+		s.warn(history.ShortHistory, "of the %s asked for, there is data only from %s to %s, so the history is %s long: check the server's retention and its scrapes, or ask for less",
 			model.Duration(s.period.To.Sub(s.period.From)), formatTime(start), formatTime(lastSeen.Time()), model.Duration(lastSeen.Time().Sub(start)))
 	}
 	return nil

@@ -44,13 +44,13 @@ func (r *reader) addDemand(b *history.Builder, ignoredClasses []string) error {
 		}
 	}
 	if pausePods > 0 {
-		r.warn(history.PodsLeftOut, "pods that run the pause image in the priority classes %q are taken for a buffer, and left out (%d)", slices.Sorted(maps.Keys(pauseClasses)), pausePods)
+		r.warn(history.PodsLeftOut, "pods that run the pause image in the priority classes %q are taken for a buffer, and left out (%d): if they do real work, expect more demand than is shown", slices.Sorted(maps.Keys(pauseClasses)), pausePods)
 	}
 	if neverPlaced > 0 {
-		r.warn(history.PodsLeftOut, "pods that were never seen on a node have no group, and are left out with their waits (%d)", neverPlaced)
+		r.warn(history.PodsLeftOut, "pods that were never seen on a node have no group, and are left out with their waits (%d): if they lacked only room, expect more demand than is shown", neverPlaced)
 	}
 	if onUnknownNodes > 0 {
-		r.warn(history.PodsLeftOut, "pods on nodes that have no series are left out (%d)", onUnknownNodes)
+		r.warn(history.PodsLeftOut, "pods on nodes that have no series are left out (%d): check that no relabeling or matcher drops the series of nodes", onUnknownNodes)
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ func (ns *nodeSet) groups(s *scanner, p *policy.Policy) []*group {
 	}
 	left := len(rest)
 	if rest = joinTwins(groups, rest); len(rest) < left {
-		s.warn(history.GroupedBySize, "nodes that show no labels count for the only group with nodes of their size (%d of %d nodes)", left-len(rest), len(nodes))
+		s.warn(history.GroupedBySize, "nodes that show no labels count for the only group with nodes of their size (%d of %d nodes): if they were of another, ask only for the time since labels are exported", left-len(rest), len(nodes))
 	}
 	if len(rest) > 0 {
 		s.warn(history.GroupedBySize, "nodes that show no label of a group are grouped by size (%d of %d nodes): %s", len(rest), len(nodes), allowlistAdvice)
@@ -50,7 +50,7 @@ func (ns *nodeSet) groups(s *scanner, p *policy.Policy) []*group {
 			n.group, sizes[n.size()] = g.Name, true
 		}
 		if len(sizes) > 1 {
-			s.warn(history.MixedSizes, "group %q had nodes of %d sizes, and is replayed with the largest: its node-hours differ from the real ones", g.Name, len(sizes))
+			s.warn(history.MixedSizes, "group %q had nodes of %d sizes, and is replayed with the largest: its node-hours differ from the real ones; give each size a group, or the usual size in nodeTemplate", g.Name, len(sizes))
 		}
 	}
 	return groups

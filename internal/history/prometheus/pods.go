@@ -57,12 +57,12 @@ func (ps *podSet) queries(s *scanner) []query {
 	scheduled := over("max", "kube_pod_status_scheduled_time", "", func(p *pod, sample *model.Sample) { p.scheduled = cmp.Or(p.scheduled, timeOf(sample)) })
 	scheduled.ifEmpty = func() error {
 		ps.lacksWaits = true
-		s.warn(history.MissingMetric, "there is no %s, so real waits are unknown, and count as running time", scheduled.metric)
+		s.warn(history.MissingMetric, "there is no %s, so real waits are unknown, and count as running time: upgrade kube-state-metrics, or stop dropping that metric", scheduled.metric)
 		return nil
 	}
 	phase := aboveZero(over("sum", "kube_pod_status_phase", ",phase", ps.takePhase, `phase=~"Running|Succeeded|Failed"`))
 	phase.ifEmpty = func() error {
-		s.warn(history.MissingMetric, "there is no %s of a pod that ran, so finished pods count until they were deleted", phase.metric)
+		s.warn(history.MissingMetric, "there is no %s of a pod that ran, so finished pods count until they were deleted: stop dropping that metric", phase.metric)
 		return nil
 	}
 	return slices.Concat([]query{

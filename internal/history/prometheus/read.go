@@ -105,7 +105,7 @@ func (r *reader) gather(ctx context.Context, p *policy.Policy) error {
 	}
 	ignored.finish(s)
 	if r.pods.lacksUIDs {
-		r.warn(history.MissingMetric, "pods have no label uid, so those that had the same name count as one: it takes kube-state-metrics 2.1, and no relabeling that drops it")
+		r.warn(history.MissingMetric, "pods have no label uid, so those that had the same name count as one: use kube-state-metrics 2.1 or later, and no relabeling that drops it")
 	}
 	return r.coverage.finish(s, r.pods.lastSeen)
 }

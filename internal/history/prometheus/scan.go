@@ -90,7 +90,7 @@ func (s *scanner) ask(ctx context.Context, q query, window history.Period) (foun
 		return false, err
 	}
 	if len(warnings) > 0 && !slices.ContainsFunc(s.warnings, func(w history.Warning) bool { return w.Reason == history.PartialAnswer }) {
-		s.warn(history.PartialAnswer, "answers may be incomplete, first that for %s up to %s: the server says %.300q", q.metric, formatTime(window.To), warnings[0])
+		s.warn(history.PartialAnswer, "answers may be incomplete, first that for %s up to %s: the server says %.300q; mend that, and read again", q.metric, formatTime(window.To), warnings[0])
 	}
 	if samples, is := value.(model.Vector); is && q.sample != nil {
 		for _, sample := range samples {
