@@ -156,6 +156,15 @@ func TestSkippedPassesWouldHaveChangedNothing(t *testing.T) {
 	}
 }
 
+// Such a group releases and buys nodes all day, which must not pass for churn and end its orders.
+func TestALargeGroupKeepsUpWithPausePods(t *testing.T) {
+	doc, err := replay.Compare(t.Context(), madeUp(t, 1, 9000, day, 2*time.Hour), web(t, noDelays+", "+slots(4, 8)), replay.Options{Timers: timers})
+	must(t, err)
+	if keeper, pause := doc.Groups[0].Runs[0], doc.Groups[0].Runs[2]; 2*keeper.Waited > 3*pause.Waited || keeper.IdleNodeHours > pause.IdleNodeHours {
+		t.Errorf("%d pods waited for %v idle node-hours, and with pause pods %d for %v", keeper.Waited, keeper.IdleNodeHours, pause.Waited, pause.IdleNodeHours)
+	}
+}
+
 func TestComparisonIsTheSameEveryTime(t *testing.T) {
 	h, p := madeUp(t, 1, 500, day, time.Hour), web(t, noDelays+", "+slots(4, 2))
 	first, err := replay.Compare(t.Context(), h, p, replay.Options{Timers: timers})
