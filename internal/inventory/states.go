@@ -22,7 +22,7 @@ func (s *survey) isLeaving(m *Member, pool *pool) bool {
 
 // judgeStates gives each member its state and, if it is not in service, its expected shape.
 func (s *survey) judgeStates(pool *pool) {
-	byKind := pool.findSiblings()
+	byKind, mayLackDevices := pool.findSiblings(), pool.mayExpectDevices()
 	var kin *siblings
 	for i, m := range pool.members {
 		if i == 0 || m.kind != pool.members[i-1].kind {
@@ -30,8 +30,7 @@ func (s *survey) judgeStates(pool *pool) {
 		}
 		young := pool.isYoung(m)
 		model := kin.modelFor(m, pool.remembered)
-		expected := pool.expectedSize(m, model)
-		lacksDevices := pool.judgeDevices(m, expected, kin)
+		lacksDevices := (young || mayLackDevices) && pool.judgeDevices(m, pool.expectedSize(m, model), kin)
 		healthy := m.ready && !m.cordoned && !m.hasTaint(s.passing.Startup) && !lacksDevices
 		m.StrayTaint = pool.strayTaintOf(m.Node)
 
@@ -48,11 +47,18 @@ func (s *survey) judgeStates(pool *pool) {
 			m.State = Broken
 		}
 		if m.State != Ready {
-			pool.expect(m, expected, model)
+			pool.expect(m, pool.expectedSize(m, model), model)
 		}
 		m.DevicesDue = m.DevicesDue && m.State == Starting
 		m.askAutoscaler(s.flags, s.Now)
 	}
+}
+
+// mayExpectDevices is false if nothing gives a node of the pool more than CPU, memory and the like, which spares most pools a look at each.
+func (p *pool) mayExpectDevices() bool {
+	return p.remembered != nil && len(p.remembered.Allocatable.others) > 0 ||
+		slices.ContainsFunc(p.templateSize, func(given amount) bool { return isExtended(given.name) }) ||
+		slices.ContainsFunc(p.members, func(m *Member) bool { return len(m.ownSize.others) > 0 || m.Claim != nil })
 }
 
 func (p *pool) findSiblings() map[nodeKind]*siblings {

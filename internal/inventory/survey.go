@@ -127,8 +127,7 @@ func Survey(in Input) *Cluster {
 	members := make([]Member, len(nodes))
 	for i, node := range nodes {
 		if pool := s.place(node, cluster); pool != nil {
-			members[i] = s.newMember(node, in.Pods.bins[node.Name].load(rules), pool)
-			pool.members = append(pool.members, &members[i])
+			s.join(pool, &members[i], node, in.Pods.bins[node.Name].load(rules))
 		}
 	}
 	s.addDeclaredPools()
@@ -211,15 +210,15 @@ func (s *survey) pool(name string) *pool {
 	return p
 }
 
-func (s *survey) newMember(node *Node, load *Load, pool *pool) Member {
-	m := Member{Node: node, Load: load, Claim: s.claims[node], Age: s.Now.Sub(node.Created), settling: &pool.settling, Shape: Shape{
-		Allocatable: node.Allocatable, Overhead: load.overhead, HostPorts: load.hostPorts, Labels: node.Labels, Taints: node.Taints,
-	}}
+// join makes a node a member of a pool.
+func (s *survey) join(pool *pool, m *Member, node *Node, load *Load) {
+	m.Node, m.Load, m.Claim, m.Age, m.settling = node, load, s.claims[node], s.Now.Sub(node.Created), &pool.settling
+	m.Shape = Shape{Allocatable: node.Allocatable, Overhead: load.overhead, HostPorts: load.hostPorts, Labels: node.Labels, Taints: node.Taints}
 	if recalled, found := s.Recalled[node.Name]; found {
 		m.Age = min(m.Age, s.Now.Sub(recalled))
 	}
 	if node.lacksPodLimit {
 		m.Shape.Allocatable = m.Shape.Allocatable.With(corev1.ResourcePods, kubeletDefaultMaxPods)
 	}
-	return m
+	pool.members = append(pool.members, m)
 }

@@ -106,16 +106,16 @@ func (c *selection) swapOnlyForGain(past Past) {
 }
 
 func (c Ceiling) headroom(g *targets.Group) int {
-	limit := c.limit()
-	if c.churning {
+	limit, size := c.limit(), g.Size()
+	if c.churning && limit > size {
 		// Whether nodes are busy depends on how many there are, so a limit that counts busy
 		// nodes rises and falls with our own orders. Count what the demand needs.
-		idle := make([]*targets.Node, len(g.Nodes))
+		idle, copies := make([]*targets.Node, len(g.Nodes)), make([]targets.Node, len(g.Nodes))
 		for i, n := range g.Nodes {
-			idle[i] = new(*n)
+			copies[i], idle[i] = *n, &copies[i]
 			idle[i].Stays &^= autoscaler.Busy
 		}
 		limit = min(limit, selectBySums(g.With(idle), c.floor).KeptCount+c.Allowance)
 	}
-	return max(limit-g.Size(), 0)
+	return max(limit-size, 0)
 }

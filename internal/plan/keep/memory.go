@@ -98,14 +98,18 @@ func (c *Choice) Remember(held func(node int) bool, sinceScaleUp time.Duration, 
 	last := c.past.Memory
 	next := Memory{Recent: last.Recent.after(c, now), UnneededSince: c.unneeded}
 	for i, n := range c.Nodes {
-		surplus, traits := c.Reasons[i].IsLeftToGo() && !held(i) && !c.Kept[i], n.Autoscaler.Traits()
+		surplus := !c.Kept[i] && c.Reasons[i].IsLeftToGo() && !held(i)
+		if !surplus && !held(i) {
+			continue
+		}
+		traits := n.Autoscaler.Traits()
 		since, timed := last.SurplusSince[n.Name]
 		outstayed := surplus && timed && now.Sub(since) >= traits.RemovesWithin && sinceScaleUp >= traits.ScaleDownDelay
 		switch {
 		case len(next.SurplusSince)+len(next.Lingering) >= mostTimed:
 			return next
 		// It keeps the mark while we hold it, or two such nodes would trade the hold for ever.
-		case outstayed || last.lingers(n.Name) && (surplus || held(i)):
+		case outstayed || last.lingers(n.Name):
 			next.Lingering = append(next.Lingering, n.Name)
 		case surplus:
 			if next.SurplusSince == nil {

@@ -36,8 +36,7 @@ func (m Memory) IsHealthy() bool { return m.Backoff.Failures == 0 && !m.Waste.ha
 
 // HasOrdered is true for a node that has come for an order, or may be coming for the open one.
 func (m Memory) HasOrdered(n *inventory.Member) bool {
-	return slices.ContainsFunc(m.Purchases, func(p Purchase) bool { return n.HasID(p.Node) }) ||
-		m.Order.isOpen() && len(m.Order.Bought) < m.Order.Asked && m.Order.isNew(n)
+	return m.isWatched(n) || m.Order.isOpen() && len(m.Order.Bought) < m.Order.Asked && m.Order.isNew(n)
 }
 
 // Recalled adds, by name, since when a parked node may have been on its way back.

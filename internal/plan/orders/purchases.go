@@ -31,14 +31,20 @@ type Purchase struct {
 // noteArrivals puts the nodes that have come for an order on probation, up to as many as it asked for.
 func (m *Memory) noteArrivals(g Group, order *Order) {
 	for _, n := range g.Nodes {
-		watched := slices.ContainsFunc(m.Purchases, func(p Purchase) bool { return n.HasID(p.Node) })
-		if len(order.Bought) >= order.Asked || watched || !order.isNew(n.Member) || slices.ContainsFunc(order.Bought, n.HasID) {
+		if len(order.Bought) >= order.Asked {
+			return
+		}
+		if !order.isNew(n.Member) || m.isWatched(n.Member) || slices.ContainsFunc(order.Bought, n.HasID) {
 			continue
 		}
 		if order.Bought = append(slices.Clip(order.Bought), n.ID()); len(m.Purchases) < mostWatched {
 			m.Purchases = append(slices.Clip(m.Purchases), Purchase{Node: n.ID(), Ordered: order.Placed, For: order.For})
 		}
 	}
+}
+
+func (m Memory) isWatched(n *inventory.Member) bool {
+	return slices.ContainsFunc(m.Purchases, func(p Purchase) bool { return n.HasID(p.Node) })
 }
 
 // judgement is the end of a probation. The zero value lets it go on.

@@ -81,7 +81,7 @@ func (f *Floor) rule(name corev1.ResourceName) *rule {
 
 // HasTarget is false for a floor that only asks for the demand to fit.
 func (f *Floor) HasTarget() bool {
-	return slices.ContainsFunc(f.rules, rule.isTarget)
+	return slices.ContainsFunc(f.rules, func(r rule) bool { return r.isTarget() })
 }
 
 // perDemand returns the ratio's target at the smallest size that meets it, as a share of the demand.
@@ -90,7 +90,7 @@ func (r rule) perDemand() *big.Rat {
 	return rest.Quo(r.ratio, rest)
 }
 
-func (r rule) isTarget() bool { return r.ratio.Sign() > 0 || r.minFree.Sign() > 0 }
+func (r *rule) isTarget() bool { return r.ratio.Sign() > 0 || r.minFree.Sign() > 0 }
 
 // Zero returns the floor that only asks for the demand to fit.
 func (f *Floor) Zero() *Floor {

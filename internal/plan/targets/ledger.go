@@ -42,11 +42,13 @@ func newLedger(g *Group) *ledger {
 // count adds a node's room, or with a sign of -1 takes it away.
 func (l *ledger) count(n *Node, sign int64) {
 	for i := range l.rules {
-		key := l.rules[i].key
-		l.allocatable[i].add(sign * n.Allocatable.At(key))
-		room := n.Room(key)
+		r := &l.rules[i]
+		if r.isTarget() {
+			l.allocatable[i].add(sign * n.Allocatable.At(r.key))
+		}
+		room := n.Room(r.key)
 		if l.demand != nil {
-			room = max(room-n.Demand.At(key), 0)
+			room = max(room-n.Demand.At(r.key), 0)
 		}
 		l.free[i].add(sign * room)
 	}

@@ -2,10 +2,10 @@ package targets
 
 import (
 	"fmt"
-	"k8s.io/apimachinery/pkg/labels"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
@@ -54,8 +54,11 @@ func (g *Group) inZones(size inventory.Size) []*Node {
 		}
 		spreads = spreads || s.SpreadsBy(zoneLabel)
 	}
+	if _, fixed := g.Selector[zoneLabel]; fixed || g.Zone != "" || len(constraints) == 0 && !spreads {
+		return []*Node{g.imagine(size)}
+	}
 	seen := g.zonesSeen()
-	if _, fixed := g.Selector[zoneLabel]; fixed || g.Zone != "" || len(constraints) == 0 && !spreads || len(seen)+len(named) == 0 {
+	if len(seen)+len(named) == 0 {
 		return []*Node{g.imagine(size)}
 	}
 
