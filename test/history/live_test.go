@@ -3,6 +3,7 @@
 package history_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
@@ -17,6 +18,7 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/hack/controlplane"
 	"github.com/bufferkeeper/buffer-keeper/internal/history"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/replay"
 	"github.com/bufferkeeper/buffer-keeper/test/rig"
 )
 
@@ -124,6 +126,16 @@ func TestHistoryIsTheOneThatWasRun(t *testing.T) {
 			t.Errorf("got the groups %s with %d pods", got, len(h.Pods))
 		}
 		wantWarnings(t, h, "--metric-labels-allowlist=pods=[app.kubernetes.io/name]", "--metric-labels-allowlist=nodes=[*]", "taken for a buffer")
+	})
+
+	t.Run("replay shows it beside the model", func(t *testing.T) {
+		out := rig.Exec(t, "", "replay", "-o", "json", "--scale-down-buffer-ratio=0.5", "--prometheus", s.url,
+			"--since", h.Length.String(), "--until", h.End().Format(time.RFC3339)).OK(t)
+		var doc replay.Document
+		rig.Must(t, json.Unmarshal([]byte(out.Stdout), &doc))
+		if web := doc.Groups[1]; web.Name != "web" || web.Recorded.Waited != 1 || web.Recorded.Pods != 4 || len(web.Runs) != 2 || web.Runs[0].Pods != 4 {
+			t.Errorf("got %s", out.Stdout)
+		}
 	})
 
 	t.Run("saved and read again", func(t *testing.T) {
