@@ -48,7 +48,7 @@ func every(interval, from, to time.Duration, pods int) (bursts []burst) {
 	return bursts
 }
 
-func historyOf(t *testing.T, length time.Duration, bursts []burst) *history.History {
+func historyOf(t testing.TB, length time.Duration, bursts []burst) *history.History {
 	t.Helper()
 	csv := fmt.Sprintf("created,ended,cpu,group,recordedFrom,recordedUntil\n,,,,%d,%d\n", monday.Unix(), monday.Add(length).Unix())
 	for _, b := range bursts {
@@ -60,21 +60,21 @@ func historyOf(t *testing.T, length time.Duration, bursts []burst) *history.Hist
 	return h
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func parse(t *testing.T, text string) *policy.Policy {
+func parse(t testing.TB, text string) *policy.Policy {
 	t.Helper()
 	p, err := policy.Parse([]byte(text))
 	must(t, err)
 	return p
 }
 
-func optionsFor(t *testing.T, share string) recommend.Options {
+func optionsFor(t testing.TB, share string) recommend.Options {
 	options := recommend.Options{Timers: timers, Zone: time.UTC}
 	must(t, options.NoWait.UnmarshalText([]byte(share)))
 	return options

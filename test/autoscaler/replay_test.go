@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -20,9 +19,11 @@ import (
 )
 
 const (
-	historyLength = 220 * time.Second
-	slotCount     = 4
-	slotRequests  = "cpu=4,memory=8Gi"
+	// One node more or less before a wave changes the waits of some ten pods, so it takes several for chance to even out.
+	waves, waveSeconds = 7, 72
+	historyLength      = waves * waveSeconds * time.Second
+	slotCount          = 4
+	slotRequests       = "cpu=4,memory=8Gi"
 	// A scheduler that is further behind serves new pods before those that wait, and the fast clock magnifies that.
 	mostLag = 500 * time.Millisecond
 	// basePod stays on each pool's first node.
@@ -35,7 +36,7 @@ var fastTimers = model.Timers{
 	UnreadyTime: time.Hour, UnremovableRecheck: time.Second, ProvisionTime: time.Hour, PassInterval: time.Second, PassRest: time.Second,
 }
 
-// madeUpHistory has three waves of 50 pods, over a trickle of 100 more.
+// madeUpHistory has waves of 50 pods, over a trickle of 30 for each.
 func madeUpHistory(t *testing.T) *history.History {
 	dice := rand.New(rand.NewPCG(1, 0))
 	sizes := []string{"cpu=250m,memory=512Mi", "cpu=500m,memory=1Gi", "cpu=500m,memory=4Gi", "cpu=1,memory=2Gi", "cpu=1,memory=6Gi", "cpu=2,memory=4Gi", "cpu=2,memory=8Gi", slotRequests}
@@ -52,12 +53,12 @@ func madeUpHistory(t *testing.T) *history.History {
 		}
 		rig.Must(t, b.Add(record))
 	}
-	for range 100 {
-		add(between(15, 200), between(15, 50))
-	}
-	for range 50 {
-		for _, wave := range []int{25, 97, 169} {
-			add(between(wave, wave+16), between(10, 22))
+	for wave := 0; wave < waves*waveSeconds; wave += waveSeconds {
+		for range 30 {
+			add(between(wave, wave+waveSeconds-1), between(15, 50))
+		}
+		for range 50 {
+			add(between(wave+25, wave+41), between(10, 22))
 		}
 	}
 	h, err := b.History()
@@ -65,61 +66,52 @@ func madeUpHistory(t *testing.T) *history.History {
 	return h
 }
 
-// TestTheReplayIsTrue runs one history in three pools side by side: alone, with pause pods, and with the keeper.
+// TestTheReplayIsTrue runs one history alone, with pause pods, and with the keeper. Each has a cluster of its own,
+// as an autoscaler that buys for one pool puts off its removals in the others.
 func TestTheReplayIsTrue(t *testing.T) {
-	s := newSceneWith(t, controlplane.Options{}, fastTimers.NodeStartup)
-	h := madeUpHistory(t)
-	runs := map[replay.Buffer]*liveRun{}
-	var pools []pool
-	for buffer, name := range map[replay.Buffer]string{replay.NoBuffer: "alone", replay.PausePods: "paused", replay.Keeper: "kept"} {
-		runs[buffer] = &liveRun{scene: s, pool: pool{group: name, allocatable: eightCPUs, maxNodes: 100}}
-		pools = append(pools, runs[buffer].pool)
-		s.addNodes(runs[buffer].pool, basePod)
-	}
-	s.Apply(pauseClass)
-	s.SetPolicy(fmt.Sprintf(`groups: [{name: kept, refill: true, fillLast: true, newPodScaleUpDelay: 0s, newGPUPodScaleUpDelay: 0s,
-  nodeTemplate: {allocatable: {cpu: 8, memory: 32Gi}}, slots: [{name: large, replicas: %d, requests: {cpu: 4, memory: 8Gi}}]}]`, slotCount))
-	s.keeper = s.Daemon("--interval=" + fastTimers.PassInterval.String())
-	s.keeper.AwaitMetric(`passes_total{result="Succeeded"}`, 1)
-	s.describePools(pools)
-	s.autoscaler = startAutoscaler(t, s.Kubeconfig, "--scan-interval="+fastTimers.ScanInterval.String(),
-		"--scale-down-unneeded-time="+fastTimers.UnneededTime.String(), "--node-delete-delay-after-taint=0s")
+	t.Parallel()
+	for i, buffer := range []replay.Buffer{replay.Keeper, replay.PausePods, replay.NoBuffer} {
+		t.Run(string(buffer), func(t *testing.T) {
+			s := newSceneWith(t, controlplane.Options{}, fastTimers.NodeStartup)
+			// The waves come to one cluster after another, so that two cores keep up.
+			time.Sleep(time.Duration(i) * 20 * time.Second)
+			h := madeUpHistory(t)
+			run := s.playLive(h, buffer)
 
-	// The waves come to one pool after another, as a loaded scheduler gets through only a few pods a second.
-	buffers := []replay.Buffer{replay.Keeper, replay.PausePods, replay.NoBuffer}
-	var running sync.WaitGroup
-	for i, buffer := range buffers {
-		running.Go(func() {
-			sleep(t.Context(), time.Duration(i)*20*time.Second)
-			ctx, cancel := context.WithTimeout(t.Context(), historyLength)
-			defer cancel()
-			runs[buffer].play(ctx, h, buffer == replay.PausePods)
+			p, err := policy.Load(s.PolicyFile)
+			rig.Must(t, err)
+			doc, err := replay.Compare(t.Context(), run.asTried(h), p, replay.Options{Timers: fastTimers})
+			rig.Must(t, err)
+			replayed := doc.Groups[0].Runs[slices.IndexFunc(doc.Groups[0].Runs, func(f replay.Figures) bool { return f.Name == buffer })]
+			percent := 100 / float64(replayed.Pods)
+			waited, modelWaited := float64(run.waited)*percent, float64(replayed.Waited)*percent
+			lag := slices.Sorted(slices.Values(run.lags))[len(run.lags)*9/10].Round(time.Millisecond)
+			t.Logf("of %d pods %.1f%% waited, for %.3f node-hours; replayed %.1f%%, for %.3f; nine in ten were tried within %v",
+				replayed.Pods, waited, run.nodeTime.Hours(), modelWaited, replayed.NodeHours, lag)
+			if lag > mostLag {
+				t.Skipf("the scheduler fell more than %v behind, so this run tells nothing: repeat it on a quieter machine", mostLag)
+			}
+			if math.Abs(waited-modelWaited) > 5 || math.Abs(replayed.NodeHours/run.nodeTime.Hours()-1) > 0.1 {
+				t.Error("the replay is off by more than 5 points of waits, or a tenth of the node time")
+			}
 		})
 	}
-	running.Wait()
+}
 
-	p, err := policy.Load(s.PolicyFile)
-	rig.Must(t, err)
-	starved := false
-	for _, buffer := range buffers {
-		run := runs[buffer]
-		doc, err := replay.Compare(t.Context(), run.asTried(h), p, replay.Options{Timers: fastTimers})
-		rig.Must(t, err)
-		replayed := doc.Groups[0].Runs[slices.IndexFunc(doc.Groups[0].Runs, func(f replay.Figures) bool { return f.Name == buffer })]
-		percent := 100 / float64(replayed.Pods)
-		waited, modelWaited := float64(run.waited)*percent, float64(replayed.Waited)*percent
-		lag := slices.Sorted(slices.Values(run.lags))[len(run.lags)*9/10].Round(time.Millisecond)
-		t.Logf("%s: of %d pods %.1f%% waited, for %.3f node-hours; replayed %.1f%%, for %.3f; nine in ten were tried within %v",
-			replayed.Name, replayed.Pods, waited, run.nodeTime.Hours(), modelWaited, replayed.NodeHours, lag)
-		switch {
-		case math.Abs(waited-modelWaited) <= 5 && math.Abs(replayed.NodeHours/run.nodeTime.Hours()-1) <= 0.1:
-		case lag > mostLag:
-			starved = true
-		default:
-			t.Errorf("%s: the replay is off by more than 5 points of waits, or a tenth of the node time", replayed.Name)
-		}
+func (s *scene) playLive(h *history.History, buffer replay.Buffer) *liveRun {
+	run := &liveRun{scene: s, pool: pool{group: "work", allocatable: eightCPUs, maxNodes: 100}}
+	s.addNodes(run.pool, basePod)
+	s.Apply(pauseClass)
+	s.SetPolicy(fmt.Sprintf(`groups: [{name: work, refill: true, fillLast: true, newPodScaleUpDelay: 0s, newGPUPodScaleUpDelay: 0s,
+  nodeTemplate: {allocatable: {cpu: 8, memory: 32Gi}}, slots: [{name: large, replicas: %d, requests: {cpu: 4, memory: 8Gi}}]}]`, slotCount))
+	s.describePools([]pool{run.pool})
+	s.autoscaler = startAutoscaler(s.T, s.Kubeconfig, "--scan-interval="+fastTimers.ScanInterval.String(),
+		"--scale-down-unneeded-time="+fastTimers.UnneededTime.String(), "--node-delete-delay-after-taint=0s")
+	if buffer == replay.Keeper {
+		s.keeper = s.Daemon("--interval=" + fastTimers.PassInterval.String())
 	}
-	if starved {
-		t.Skipf("the scheduler fell more than %v behind, so this run tells nothing: repeat it on a quieter machine", mostLag)
-	}
+	ctx, cancel := context.WithTimeout(s.T.Context(), historyLength)
+	defer cancel()
+	run.play(ctx, h, buffer == replay.PausePods)
+	return run
 }

@@ -117,6 +117,7 @@ func (c *Cluster) imagineRoom(p *pod, nodes []*node, allowed func(*node) bool) *
 	return p.hint
 }
 
+// areTooNew goes by the pods' timestamps, which the API server cuts to whole seconds.
 func (c *Cluster) areTooNew(pods []*pod) bool {
 	oldest, oldestWithGPUs := Never, Never
 	for _, p := range pods {
@@ -124,7 +125,10 @@ func (c *Cluster) areTooNew(pods []*pod) bool {
 			oldestWithGPUs = min(oldestWithGPUs, p.created)
 		}
 	}
-	return oldest != Never && c.now-oldest < newPodAge || oldestWithGPUs != Never && c.now-oldestWithGPUs < newGPUPodAge
+	isUnder := func(created, age time.Duration) bool {
+		return created != Never && c.timeAt(c.now).Sub(c.timeAt(created).Truncate(time.Second)) < age
+	}
+	return isUnder(oldest, newPodAge) || isUnder(oldestWithGPUs, newGPUPodAge)
 }
 
 func (c *Cluster) scaleUp(unserved []*pod) {
