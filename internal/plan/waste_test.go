@@ -169,3 +169,17 @@ func TestANodeThatWasBoughtBackIsKept(t *testing.T) {
 	c.join("e")
 	expectIn(t, reasons(c.pass(t)), "Surplus")
 }
+
+func TestAnOrderForAnExpiredNodeBuysNothingBack(t *testing.T) {
+	c := loaded(refilling("maxHoldAge: 1000h, "+slotsOf("3", 4)), 0, 0).with(Pod("a", "cpu=750m"), Pod("b", "cpu=250m"), Pod("b", "cpu=2"))
+	c.pass(t)
+	c.wait(time.Minute)
+	takesPlaceholder("c")(c)
+	expect(t, "at first", reasons(c.pass(t)), "NeededForBuffer Surplus NeededForBuffer")
+	c.remove("b")
+	c.with(Pod("a", "cpu=250m"), Pod("c", "cpu=2"))
+	c.node("a").CreationTimestamp.Time = c.now().Add(-1000 * time.Hour)
+	p := c.pass(t)
+	expect(t, "orders", outcomes(p), "Placed")
+	expect(t, "wasted", p.Next.Groups["general"].Waste.Nodes, 0)
+}

@@ -109,6 +109,8 @@ func (p *pass) judge(g Group, purchase *Purchase, now Level, reordering bool) ju
 		return judgement{over: true} // Pods have cut up its room. If that repeats, Churn keeps such nodes.
 	case !g.Kept[i]:
 		return wastedIf(!fallen && !grown, NotKept)
+	case slices.ContainsFunc(g.Nodes, func(n *targets.Node) bool { return n.Expired && !n.StaysAnyway() }):
+		purchase.Displaced = false // A node that goes for its age is not displaced, and an order for its room buys nothing back.
 	case purchase.Displaced && reordering:
 		return wastedIf(purchase.For.Demand.Covers(now.Demand), NotKept)
 	case g.Needed < g.Size() && fallen:
