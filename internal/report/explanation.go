@@ -26,7 +26,7 @@ type Explanation struct {
 
 // meanings say what each reason is, and what ends it.
 var meanings = map[keep.Reason]struct{ is, toFree string }{
-	keep.NeededForBuffer:     {"a target needs its room", "to have another node held in its stead, set its hold annotation to \"false\""},
+	keep.NeededForBuffer:     {"a target needs its room", ""},
 	keep.AwaitingGPU:         {"it is starting, and a pending pod that requests devices will fit it", "wait until it has started, or delete that pod"},
 	keep.RecentlyNeeded:      {"the group needed so many nodes within releaseDelay", "wait, or shorten releaseDelay"},
 	keep.AwaitingReplacement: {"it is due to be replaced, and holds the room until then", "wait for the new node"},
@@ -80,7 +80,9 @@ func Explain(e *plan.Explanation, paused bool) *Explanation {
 			plan.FromDemand:   "run fewer or smaller pods in the group",
 		}[need.Source])
 	}
-	advise(meanings[e.Reason].toFree)
+	if advise(meanings[e.Reason].toFree); e.Reason == keep.NeededForBuffer {
+		advise(fmt.Sprintf("to have another node held in its stead: kubectl annotate node %s --overwrite %s=false", e.Name, e.Autoscaler.Traits().HoldAnnotation))
+	}
 	if e.Member != nil && e.Member.Stays.Has(autoscaler.Busy) {
 		out.KeptBy = append(out.KeptBy, fmt.Sprintf("its pods, which request %.0f%% of it", 100*e.Member.Utilization))
 		advise("move pods off it, or raise the autoscaler's utilization threshold")

@@ -72,7 +72,7 @@ func (s *Status) Age(now time.Time) string {
 	return duration.HumanDuration(max(now.Sub(s.Time), 0)) + " ago"
 }
 
-// Print writes the status and its plan's tables. For a terminal, it puts the overview before them.
+// Print writes the status and its plan's tables. For a terminal, the overview follows the line that says how old it is.
 func (s *Status) Print(w io.Writer, now time.Time, terminal bool) error {
 	keeper := "single pass"
 	switch {
@@ -93,6 +93,11 @@ func (s *Status) Print(w io.Writer, now time.Time, terminal bool) error {
 	if s.Result == ReadFailed {
 		fmt.Fprintln(w, "Last plan:", s.Plan.Time.Format(time.RFC3339))
 	}
+	if terminal {
+		if err := s.Plan.printOverview(w); err != nil {
+			return err
+		}
+	}
 	PrintWarnings(w, s.Plan.Warnings)
 	if s.Waits != nil {
 		if err := s.Waits.print(w, s.Time); err != nil {
@@ -100,7 +105,7 @@ func (s *Status) Print(w io.Writer, now time.Time, terminal bool) error {
 		}
 	}
 	fmt.Fprintln(w)
-	return s.Plan.Print(w, terminal)
+	return s.Plan.PrintGroups(w)
 }
 
 // withoutTimes returns the text of a status with its times left out, to tell a change from a heartbeat.
