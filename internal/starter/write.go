@@ -15,8 +15,6 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
-const karpenterPoolLabel = "karpenter.sh/nodepool"
-
 var (
 	plainWord = regexp.MustCompile(`^[A-Za-z][\w./-]*$`)
 	// Helm and kubectl would take these for something other than text.
@@ -92,7 +90,7 @@ func (f *file) expressions(requirements []metav1.LabelSelectorRequirement) {
 func (f *file) group(g *group) {
 	first := g.pools[0]
 	f.printf("- name: %s  # %s", quote(g.name()), words.Plural(g.nodes(), "node"))
-	if first.label == karpenterPoolLabel {
+	if first.Autoscaler.Traits().Unsupported != "" {
 		f.printf("  # Karpenter's nodes get a buffer only with --feature-gates Karpenter=true.")
 	}
 	if len(g.pools) > 1 {

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/common/model"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/karpenter"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
@@ -23,7 +24,7 @@ var (
 // builtInNames are read by the keeper whatever the policy says, or cannot be told from their exported form.
 var builtInNames = []string{
 	corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone, corev1.LabelInstanceTypeStable, corev1.LabelOSStable, corev1.LabelArchStable,
-	"type", "eks.amazonaws.com/compute-type", "karpenter.sh/nodepool",
+	"type", "eks.amazonaws.com/compute-type", karpenter.NodePoolLabel,
 	"cpu", "memory", "pods", "ephemeral-storage", "nvidia.com/gpu.shared",
 }
 

@@ -11,7 +11,7 @@ import (
 // ledger sums a set of kept nodes against a floor.
 type ledger struct {
 	*Floor
-	allocatable, free []sum // By rule. Free is usable less demand, and may be negative.
+	allocatable, free []sum // By rule, the first only for targets. Free is usable less demand, and may be negative.
 	// demand is by rule, and nil unless the room is on spares. Free is then the kept nodes' own.
 	demand []sum
 	// The rest spares allocations, as every node is tried.
