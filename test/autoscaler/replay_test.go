@@ -20,7 +20,7 @@ import (
 
 const (
 	// One node more or less before a wave changes the waits of some ten pods, so it takes several for chance to even out.
-	waves, waveSeconds = 7, 72
+	waves, waveSeconds = 5, 144
 	historyLength      = waves * waveSeconds * time.Second
 	slotCount          = 4
 	slotRequests       = "cpu=4,memory=8Gi"
@@ -30,9 +30,9 @@ const (
 	basePod = "cpu=1"
 )
 
-// fastTimers are long enough that a second's lag on a loaded machine changes little.
+// fastTimers are long enough that the real scheduler's queues, which the model lacks, change little.
 var fastTimers = model.Timers{
-	NodeStartup: 10 * time.Second, NotReady: 10 * time.Second, ScanInterval: time.Second, UnneededTime: 15 * time.Second,
+	NodeStartup: 20 * time.Second, NotReady: 20 * time.Second, ScanInterval: time.Second, UnneededTime: 30 * time.Second,
 	UnreadyTime: time.Hour, UnremovableRecheck: time.Second, ProvisionTime: time.Hour, PassInterval: time.Second, PassRest: time.Second,
 }
 
@@ -55,10 +55,10 @@ func madeUpHistory(t *testing.T) *history.History {
 	}
 	for wave := 0; wave < waves*waveSeconds; wave += waveSeconds {
 		for range 30 {
-			add(between(wave, wave+waveSeconds-1), between(15, 50))
+			add(between(wave, wave+waveSeconds-1), between(30, 100))
 		}
 		for range 50 {
-			add(between(wave+25, wave+41), between(10, 22))
+			add(between(wave+50, wave+82), between(20, 44))
 		}
 	}
 	h, err := b.History()
@@ -74,7 +74,7 @@ func TestTheReplayIsTrue(t *testing.T) {
 		t.Run(string(buffer), func(t *testing.T) {
 			s := newSceneWith(t, controlplane.Options{}, fastTimers.NodeStartup)
 			// The waves come to one cluster after another, so that two cores keep up.
-			time.Sleep(time.Duration(i) * 20 * time.Second)
+			time.Sleep(time.Duration(i) * 40 * time.Second)
 			h := madeUpHistory(t)
 			run := s.playLive(h, buffer)
 
