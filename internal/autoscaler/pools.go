@@ -4,6 +4,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // InServiceLabel is ours. It keeps placeholders off a node where they cannot avoid it by name.
@@ -24,10 +25,25 @@ type Pool struct {
 	// Labels and Taints are on every new node. StartupTaints are too, until it is in service.
 	Labels                map[string]string
 	Taints, StartupTaints []corev1.Taint
+	// Requirements bound the other labels of a new node.
+	Requirements labels.Requirements
 	// Static pools have a fixed size.
 	Static bool
 	// Limits cap the sum of its nodes' capacity, which is Used. Both may count NodesResource.
 	Limits, Used corev1.ResourceList
+}
+
+// Has is true for the labels of one of its nodes.
+func (p *Pool) Has(node labels.Set) bool { return node[p.Label] == p.Name }
+
+// Withdrawn returns the keys of those labels of a node that a new one could not have.
+func (p *Pool) Withdrawn(node labels.Set) (keys []string) {
+	for _, requirement := range p.Requirements {
+		if node.Has(requirement.Key()) && !requirement.Matches(node) {
+			keys = append(keys, requirement.Key())
+		}
+	}
+	return keys
 }
 
 // NodesResource counts nodes in a pool's limits.

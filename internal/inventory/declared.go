@@ -59,9 +59,6 @@ func (s *survey) addDeclaredPools() {
 		return
 	}
 	for _, declared := range slices.SortedFunc(slices.Values(s.Declared.Pools), func(a, b *autoscaler.Pool) int { return cmp.Compare(a.Name, b.Name) }) {
-		for _, taint := range declared.StartupTaints {
-			s.passing.Startup = append(s.passing.Startup, taint.Key)
-		}
 		if pool := s.poolOf(&Node{Labels: declared.Labels}); pool != nil {
 			pool.declared = append(pool.declared, declared)
 		}
@@ -74,12 +71,29 @@ func (s *survey) addDeclaredOfMembers(pool *pool) {
 		return
 	}
 	for _, declared := range s.Declared.Pools {
-		has := func(m *Member) bool { return m.Labels[declared.Label] == declared.Name }
+		has := func(m *Member) bool { return declared.Has(m.Labels) }
 		if !slices.Contains(pool.declared, declared) && slices.ContainsFunc(pool.members, has) {
 			pool.declared = append(pool.declared, declared)
 		}
 	}
 	slices.SortFunc(pool.declared, func(a, b *autoscaler.Pool) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// isDeclaredStartup is true for a start-up taint of the node's own pool. Another pool may have the same taint for good.
+func (s *survey) isDeclaredStartup(node *Node, taint corev1.Taint) bool {
+	return s.Declared != nil && slices.ContainsFunc(s.Declared.Pools, func(declared *autoscaler.Pool) bool {
+		return slices.ContainsFunc(declared.StartupTaints, func(startup corev1.Taint) bool { return startup.MatchTaint(&taint) }) && declared.Has(node.Labels)
+	})
+}
+
+// declaredFor returns the pool that would make a node like the model: its own, or else the first that can grow. It may be nil.
+func (p *pool) declaredFor(model *Shape) (found *autoscaler.Pool) {
+	for _, declared := range p.declared {
+		if found == nil || !declared.Static && (found.Static || declared.Has(model.Labels)) {
+			found = declared
+		}
+	}
+	return found
 }
 
 // declaredTaints returns the taints that the autoscaler puts on the pool's nodes for good.

@@ -68,17 +68,28 @@ func (p *pool) asTemplateNames(model *Shape) *Shape {
 		}
 	}
 	untyped := *model
-	untyped.Labels = overlay(model.Labels)
-	delete(untyped.Labels, corev1.LabelInstanceTypeStable)
-	delete(untyped.Labels, corev1.LabelInstanceType)
+	untyped.Labels = untypedWithout(model.Labels)
 	return &untyped
+}
+
+// untypedWithout returns a copy of labels that lacks the instance type and those keys.
+func untypedWithout(labels map[string]string, keys ...string) map[string]string {
+	labels = overlay(labels)
+	for _, key := range append(keys, corev1.LabelInstanceTypeStable, corev1.LabelInstanceType) {
+		delete(labels, key)
+	}
+	return labels
 }
 
 // laidOver returns a new node like the model, but for what the policy and the autoscaler declare. It is nil if its size is unknown.
 func (p *pool) laidOver(model *Shape, group *Group) *Shape {
 	shape := *model
-	if len(p.declared) == 1 {
-		shape.Labels, shape.Taints = overlay(shape.Labels, p.declared[0].Labels), slices.DeleteFunc(p.declaredTaints(), func(taint corev1.Taint) bool { return !IsHard(taint) })
+	if declared := p.declaredFor(model); declared != nil {
+		if withdrawn := declared.Withdrawn(shape.Labels); len(withdrawn) > 0 {
+			shape.Labels = untypedWithout(shape.Labels, withdrawn...) // The autoscaler then picks a type that it still may.
+		}
+		shape.Labels = overlay(shape.Labels, declared.Labels)
+		shape.Taints = slices.DeleteFunc(slices.Clone(declared.Taints), func(taint corev1.Taint) bool { return !IsHard(taint) })
 	}
 	template := templateOf(p.settings)
 	shape.Allocatable = withTemplate(shape.Allocatable, p.templateSize)

@@ -31,7 +31,7 @@ func (s *survey) judgeStates(pool *pool) {
 		young := pool.isYoung(m)
 		model := kin.modelFor(m, pool.remembered)
 		lacksDevices := (young || mayLackDevices) && pool.judgeDevices(m, pool.expectedSize(m, model), kin)
-		healthy := m.ready && !m.cordoned && !m.hasTaint(s.passing.Startup) && !lacksDevices
+		healthy := m.ready && !m.cordoned && !s.hasStartupTaint(m.Node) && !lacksDevices
 		m.StrayTaint = pool.strayTaintOf(m.Node)
 
 		switch {

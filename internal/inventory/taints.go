@@ -48,10 +48,14 @@ func (n *Node) hasTaint(patterns autoscaler.TaintPatterns) bool {
 	return slices.ContainsFunc(n.Taints, func(taint corev1.Taint) bool { return autoscaler.SoftTaintsIn(taint) == 0 && patterns.Match(taint) })
 }
 
+func (s *survey) hasStartupTaint(node *Node) bool {
+	return node.hasTaint(s.passing.Startup) || slices.ContainsFunc(node.Taints, func(taint corev1.Taint) bool { return s.isDeclaredStartup(node, taint) })
+}
+
 // lastingTaints are the hard ones that are not known to come and go, without their times.
 func (s *survey) lastingTaints(node *Node) (lasting []corev1.Taint) {
 	for _, taint := range node.Taints {
-		if IsHard(taint) && !s.passing.Match(taint) {
+		if IsHard(taint) && !s.passing.Match(taint) && !s.isDeclaredStartup(node, taint) {
 			lasting = append(lasting, timeless(taint))
 		}
 	}

@@ -30,8 +30,10 @@ func runStages(in Input) *decided {
 	})
 
 	groups := make([]orders.Group, len(wanted.Groups))
+	var spent refill.Spent
 	for i, g := range wanted.Groups {
-		groups[i] = in.keepAndRefill(g)
+		groups[i] = in.keepAndRefill(g, spent)
+		spent = spent.After(g, groups[i].Need)
 	}
 
 	progress := orders.Advance(orders.Input{
@@ -51,16 +53,16 @@ func runStages(in Input) *decided {
 
 // keepAndRefill chooses a group's nodes, and finds what it needs beyond them. An expired node stays
 // held only while its replacement is under way, so with none it chooses again without such holds.
-func (in Input) keepAndRefill(g *targets.Group) orders.Group {
+func (in Input) keepAndRefill(g *targets.Group, spent refill.Spent) orders.Group {
 	memory := in.State.Groups[g.Name]
 	past := keep.Past{Refusing: in.Refusing, Churning: *g.Settings.Refill && memory.Churn.Persists(), Memory: memory.Kept, Ordered: memory.HasOrdered}
 	past.ProvenNeed = memory.ProvenNeed(g)
 	choice := keep.Choose(g, past, in.Time)
-	need := refill.Assess(choice)
+	need := refill.Assess(choice, spent)
 	if choice.ToReplace > 0 && (!memory.IsHealthy() || !need.IsUnderWay()) {
 		past.NoReplacement = true
 		choice = keep.Choose(g, past, in.Time)
-		need = refill.Assess(choice)
+		need = refill.Assess(choice, spent)
 	}
 	return orders.Group{Choice: choice, Need: need}
 }

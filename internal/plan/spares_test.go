@@ -10,11 +10,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/karpenter"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	. "github.com/bufferkeeper/buffer-keeper/internal/plan/fixture"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/orders"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
@@ -41,9 +43,14 @@ func pooled(policy string, cpus ...int) *cluster {
 	for _, node := range c.nodes {
 		inNodePool(node)
 	}
-	c.rest.Declared = &autoscaler.Declared{Pools: []*autoscaler.Pool{{
-		Kind: karpenter.NodePoolKind, Name: "general", Label: karpenter.NodePoolLabel, Labels: map[string]string{karpenter.NodePoolLabel: "general"},
-	}}}
+	c.rest.Declared = &autoscaler.Declared{}
+	return c.alsoDeclaring("general", func(*autoscaler.Pool) {})
+}
+
+func (c *cluster) alsoDeclaring(name string, change func(*autoscaler.Pool)) *cluster {
+	pool := &autoscaler.Pool{Kind: karpenter.NodePoolKind, Name: name, Label: karpenter.NodePoolLabel, Labels: map[string]string{karpenter.NodePoolLabel: name}}
+	change(pool)
+	c.rest.Declared.Pools = append(c.rest.Declared.Pools, pool)
 	return c
 }
 
@@ -78,6 +85,8 @@ func TestSpares(t *testing.T) {
 		return c
 	}
 	expectIn(t, refusing("b", pooled(refilling("spareNodes: 2"), 8, 0)).pass(t).Groups[0].Message, "the platform refuses our write to node b")
+	cni := []corev1.Taint{{Key: "cni", Effect: corev1.TaintEffectNoSchedule}}
+	besideAPool := pooled(general("spareNodes: 1"), 0).change("a", Taint("cni")).alsoDeclaring("other", func(p *autoscaler.Pool) { p.StartupTaints = cni })
 	limited := func(limits string) func(*autoscaler.Pool) {
 		return func(p *autoscaler.Pool) { p.Limits, p.Used = List(limits), List("cpu=40 nodes=5") }
 	}
@@ -105,7 +114,8 @@ func TestSpares(t *testing.T) {
 		{name: "a static pool", result: verdict.OutOfReach, message: "is static", cluster: pooled(refilling(third), 7).declaring(func(p *autoscaler.Pool) { p.Static = true })},
 		{name: "needs no hold", result: verdict.NothingNeeded, cluster: pooled(refilling(third), 7, 0).declaring(func(p *autoscaler.Pool) { p.Static = true })},
 		{name: "its start-up taints", result: verdict.WaitingForNodes, reasons: "NotSpare Broken",
-			cluster: pooled(refilling(third), 8, 0).change("b", Taint("cni")).declaring(func(p *autoscaler.Pool) { p.StartupTaints = []corev1.Taint{{Key: "cni"}} })},
+			cluster: pooled(refilling(third), 8, 0).change("b", Taint("cni")).declaring(func(p *autoscaler.Pool) { p.StartupTaints = cni })},
+		{name: "are no other pool's", result: verdict.Holding, hold: "a", cluster: besideAPool},
 		{name: "a pool with no node is a group", result: verdict.OutOfReach, message: "nodeTemplate", cluster: pooled("defaults: {spareNodes: 1, refill: true}")},
 		{name: "with the gate off, spares are released", result: verdict.OutOfReach, message: "feature gate Karpenter", cluster: gateOff},
 		{name: "so is a hold from before the node had Karpenter's label", result: verdict.NoTarget, cluster: pooled("", 0).change("a", Held)},
@@ -183,6 +193,36 @@ func TestAPlaceholderTakesTheSmallestTypeThatFits(t *testing.T) {
 		c.pass(t)
 		expect(t, settings, spaced(c.placeholders(), func(p *corev1.Pod) string { return p.Spec.NodeSelector[corev1.LabelInstanceTypeStable] }), want)
 	}
+}
+
+func TestAGroupOfSeveralNodePoolsIsOrderedFromOneThatCanGrow(t *testing.T) {
+	tainted := func(key string) func(*autoscaler.Pool) {
+		return func(p *autoscaler.Pool) {
+			p.Taints, p.Static = []corev1.Taint{{Key: key, Effect: corev1.TaintEffectNoSchedule}}, key == "static"
+		}
+	}
+	const both = "matchExpressions: [{key: karpenter.sh/nodepool, operator: In, values: [general, spot]}], spareNodes: 1, nodeTemplate: {allocatable: {cpu: 8}}"
+	for first, want := range map[string]string{"ci": "ci", "static": "spot"} {
+		c := pooled(refilling(both)).declaring(tainted(first)).alsoDeclaring("spot", tainted("spot"))
+		c.pass(t)
+		expect(t, "toleration", c.placeholders()[0].Spec.Tolerations[0].Key, want)
+	}
+}
+
+func TestAPlaceholderNamesNoTypeThatItsPoolHasWithdrawn(t *testing.T) {
+	for requirement, want := range map[string]string{"family in (m, c)": "m-8", "family in (c, r)": "", corev1.LabelInstanceTypeStable + " notin (m-8)": ""} {
+		c := pooled(refilling("spareNodes: 1"), 0).change("a", Label("family", "m"))
+		c.pass(t)
+		c.remove("a")
+		c.declaring(func(p *autoscaler.Pool) { p.Requirements, _ = labels.ParseToRequirements(requirement) }).pass(t)
+		expect(t, requirement, c.placeholders()[0].Spec.NodeSelector[corev1.LabelInstanceTypeStable], want)
+	}
+}
+
+func TestZonesShareTheirPoolsLimits(t *testing.T) {
+	c := pooled(refilling("spareNodes: 1, perZone: true"), 8, 8).change("a", Zone("east")).change("b", Zone("west")).
+		declaring(func(p *autoscaler.Pool) { p.Limits, p.Used = List("cpu=24"), List("cpu=16") })
+	expect(t, "results", spaced(c.pass(t).Groups, func(g plan.Group) string { return string(g.Result) }), "Ordering AtCeiling")
 }
 
 func TestAPoolOfLargeNodesGetsASmallerSpare(t *testing.T) {

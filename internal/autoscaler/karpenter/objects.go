@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/decode"
@@ -24,6 +25,11 @@ const (
 	NodePoolKind  = "NodePool"
 	NodeClaimKind = "NodeClaim"
 )
+
+var operators = map[corev1.NodeSelectorOperator]selection.Operator{
+	corev1.NodeSelectorOpIn: selection.In, corev1.NodeSelectorOpNotIn: selection.NotIn, corev1.NodeSelectorOpDoesNotExist: selection.DoesNotExist,
+	corev1.NodeSelectorOpGt: selection.GreaterThan, corev1.NodeSelectorOpLt: selection.LessThan,
+}
 
 type machineSpec struct {
 	Taints        []corev1.Taint                   `json:"taints"`
@@ -80,6 +86,10 @@ func ReadPool(object *unstructured.Unstructured) *autoscaler.Pool {
 	for _, requirement := range template.Spec.Requirements {
 		if requirement.Operator == corev1.NodeSelectorOpIn && len(requirement.Values) == 1 {
 			pool.Labels[requirement.Key] = requirement.Values[0]
+		}
+		// One with an operator that is Karpenter's own bounds nothing here.
+		if parsed, err := labels.NewRequirement(requirement.Key, operators[requirement.Operator], requirement.Values); err == nil {
+			pool.Requirements = append(pool.Requirements, *parsed)
 		}
 	}
 	return pool

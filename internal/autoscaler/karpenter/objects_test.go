@@ -33,7 +33,8 @@ spec:
       requirements: [{key: arch, operator: In, values: [arm64], minValues: 1}, {key: zone, operator: In, values: [a, b]}, {key: os, operator: NotIn, values: [windows]}]
 status: {resources: {cpu: "8"}}`))
 	got := fmt.Sprint(pool.Labels, " ", pool.Taints[0].Key, " ", pool.StartupTaints[0].Key, " ", pool.Static, " ", pool.Limits.Cpu(), " ", pool.Used.Cpu())
-	if want := "map[arch:arm64 karpenter.sh/nodepool:web team:shop] team cni true 100 8"; got != want {
+	got += fmt.Sprint(" ", pool.Withdrawn(map[string]string{"zone": "c", "os": "windows"}), pool.Withdrawn(map[string]string{"zone": "a"}))
+	if want := "map[arch:arm64 karpenter.sh/nodepool:web team:shop] team cni true 100 8 [zone os] []"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

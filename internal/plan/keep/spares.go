@@ -65,7 +65,7 @@ func findTaken(g *targets.Group, past Past) []bool {
 
 // isStatic is true for a node that its autoscaler never consolidates, so that a hold would only block upgrades.
 func isStatic(g *targets.Group, n *targets.Node) bool {
-	return slices.ContainsFunc(g.Declared, func(pool *autoscaler.Pool) bool { return pool.Static && n.Labels[pool.Label] == pool.Name })
+	return slices.ContainsFunc(g.Declared, func(pool *autoscaler.Pool) bool { return pool.Static && pool.Has(n.Labels) })
 }
 
 // offersRoom is true if a node has a slot free, a device that a target names, or a tenth of its size.

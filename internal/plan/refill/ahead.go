@@ -12,13 +12,13 @@ import (
 
 // orderAhead finds what a group will lack once its pending pods run, so that their nodes and the buffer come in one scale-up.
 // A placeholder requests nothing, and would share a node that is bought for those pods: so it asks for those nodes too.
-func orderAhead(c *keep.Choice) (need Need, found bool) {
+func orderAhead(c *keep.Choice, spent Spent) (need Need, found bool) {
 	step := int(*c.Settings.MaxRefillStep)
 	future, forPods := c.Future(step - 1)
 	if future == nil {
 		return need, false
 	}
-	forBuffer := assess(c.Instead(future), step-forPods).Nodes
+	forBuffer := assess(c.Instead(future), spent, step-forPods).Nodes
 	if len(forBuffer) == 0 {
 		return need, false
 	}

@@ -27,15 +27,15 @@ func nothing(result verdict.Result, message string) Need {
 }
 
 // Assess says whether a group needs new nodes, and why not if it is short all the same.
-func Assess(c *keep.Choice) Need {
-	if need, found := orderAhead(c); found {
+func Assess(c *keep.Choice, spent Spent) Need {
+	if need, found := orderAhead(c, spent); found {
 		return need
 	}
-	return assess(c, int(*c.Settings.MaxRefillStep))
+	return assess(c, spent, int(*c.Settings.MaxRefillStep))
 }
 
 // assess asks for at most so many nodes.
-func assess(c *keep.Choice, most int) Need {
+func assess(c *keep.Choice, spent Spent, most int) Need {
 	switch unsupported := c.Autoscaler.Traits().Unsupported; {
 	case c.UnknownSlot && !c.IsShort():
 		return nothing(verdict.OutOfReach, "the pod of a slot cannot be read, so no hold is released: mend what the warning names")
@@ -58,7 +58,7 @@ func assess(c *keep.Choice, most int) Need {
 	case slices.ContainsFunc(c.Nodes, func(n *targets.Node) bool { return n.State == inventory.Starting && n.UnknownGPUs }):
 		return nothing(verdict.WaitingForNodes, "waiting for a starting node to show its GPUs or other devices")
 	}
-	return order(c, most)
+	return order(c, spent, most)
 }
 
 // Obstacle says why no node could be ordered for a group, whatever it needs. It is empty if one could.
@@ -78,7 +78,7 @@ func Obstacle(g *targets.Group) string {
 func (n Need) IsUnderWay() bool { return len(n.Nodes) > 0 || n.Result == verdict.WaitingForPods }
 
 // order finds the nodes for a group that may refill, and is short or has nodes to replace.
-func order(c *keep.Choice, most int) Need {
+func order(c *keep.Choice, spent Spent, most int) Need {
 	settled := cautious(c, true)
 	wanted, short := settled.fewestNewNodes(most)
 	switch {
@@ -102,7 +102,7 @@ func order(c *keep.Choice, most int) Need {
 		}
 		wanted = wanted[:picked+1]
 	}
-	wanted, limit := withinLimits(c.Group, wanted)
+	wanted, _, limit := spent.withinLimits(c.Group, wanted)
 	if len(wanted) == 0 {
 		return nothing(verdict.AtCeiling, limit)
 	}

@@ -26,7 +26,7 @@ func ExceededLimit(pool *autoscaler.Pool, used inventory.Resources) corev1.Resou
 func (g *Group) RoomToUpgrade(pool *autoscaler.Pool) (room inventory.Resources) {
 	for _, n := range g.Nodes {
 		movable := !n.Stays.Has(autoscaler.Pins) && n.Hold != autoscaler.HeldByOthers
-		if n.isIn(pool) && n.Counts() && n.IsDrifted() && len(n.Pods) > 0 && movable {
+		if pool.Has(n.Labels) && n.Counts() && n.IsDrifted() && len(n.Pods) > 0 && movable {
 			room = room.Max(n.claimed())
 		}
 	}
@@ -38,15 +38,13 @@ func (g *Group) LimitsBlockUpgrade() bool {
 	return slices.ContainsFunc(g.Declared, func(pool *autoscaler.Pool) bool {
 		room, used := g.RoomToUpgrade(pool), inventory.NewResources(pool.Used)
 		for _, n := range g.Nodes {
-			if n.isIn(pool) && n.State == inventory.Leaving && n.Claim != nil {
+			if pool.Has(n.Labels) && n.State == inventory.Leaving && n.Claim != nil {
 				used = used.Minus(n.claimed())
 			}
 		}
 		return room.Get(autoscaler.NodesResource) > 0 && ExceededLimit(pool, used.Plus(room)) != ""
 	})
 }
-
-func (n *Node) isIn(pool *autoscaler.Pool) bool { return n.Labels[pool.Label] == pool.Name }
 
 // claimed is what a node with a claim counts as against its pool's limits.
 func (n *Node) claimed() inventory.Resources {
