@@ -33,6 +33,8 @@ type Traits struct {
 	// HoldAnnotation, with the value "true", stops it from removing a node.
 	HoldAnnotation string
 	Taints         Taints
+	// ChosenLabels are those whose value it picks for each new node, to suit the pending pods.
+	ChosenLabels []string
 	// Consolidates is true if it removes or shrinks any node, however full, whose pods fit elsewhere. No floor holds
 	// against that, so the room is kept on spares: held nodes with soft taints, onto which it drains nothing.
 	Consolidates bool

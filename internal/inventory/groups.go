@@ -96,7 +96,7 @@ func (s *survey) groupsOf(pool *pool) []*Group {
 	var groups []*Group
 	for zone, members := range zones {
 		group := &Group{Name: pool.name, Pool: pool.name, Zone: zone, Settings: pool.settings, Members: members, Seen: seen,
-			Devices: pool.settling.devices, Autoscaler: pool.autoscaler, Thresholds: s.flags, Declared: pool.declared}
+			Devices: pool.settling.devices, Autoscaler: pool.autoscaler, Thresholds: s.flags, Declared: pool.declared, pool: pool, groupBy: s.Policy.GroupBy}
 		if zone != "" {
 			group.Name += "/" + zone
 		}

@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/bufferkeeper/buffer-keeper/policy"
 )
 
 // model returns the shape of the ready node that the next is taken to be like: the largest, or where we
@@ -123,6 +125,33 @@ func (p *pool) sizes(group *Group) []Size {
 		sizes[i].Shape = cmp.Or(p.laidOver(sizes[i].Shape, group), group.NewNode)
 	}
 	return sizes
+}
+
+// NewNodesByPool returns a new node for each of the provider's pools in which the group has
+// a ready one, largest first. Label is the key of groupBy under which they have their pool's name.
+func (g *Group) NewNodesByPool() (label string, shapes []*Shape) {
+	largest := map[string]*Member{}
+	for _, m := range g.Members {
+		if m.State != Ready {
+			continue
+		}
+		if label == "" {
+			at := slices.IndexFunc(g.groupBy, func(key policy.GroupKey) bool { return m.Labels[key.Label] != "" })
+			if at < 0 {
+				return "", nil
+			}
+			label = g.groupBy[at].Label
+		}
+		if name := m.Labels[label]; name != "" {
+			largest[name] = larger(largest[name], m)
+		}
+	}
+	for _, m := range slices.Backward(slices.SortedFunc(maps.Values(largest), compareSize)) {
+		if shape := g.pool.laidOver(g.pool.shapeOf(m), g); shape != nil {
+			shapes = append(shapes, shape)
+		}
+	}
+	return label, shapes
 }
 
 func (s *survey) selectorOf(pool *pool, group *Group) map[string]string {

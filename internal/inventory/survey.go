@@ -57,6 +57,9 @@ type Group struct {
 	// Declared are the autoscaler's own objects for the group's pools, if it has any.
 	Declared []*autoscaler.Pool
 	Devices  Devices
+
+	pool    *pool
+	groupBy []policy.GroupKey
 }
 
 // Input is what a survey follows from. The order of nodes and pods does not matter.

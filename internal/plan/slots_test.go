@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan"
@@ -171,4 +172,41 @@ func TestAPlaceholderIsSteeredByEarlyLabelsOnly(t *testing.T) {
 	pod := c.pass(t).CreatePlaceholders[0]
 	expect(t, "selector", fmt.Sprint(pod.Spec.NodeSelector), "map[kubernetes.io/arch:arm64 nodepool:general]")
 	expect(t, "ordered for", pod.Annotations[orders.OrderedForAnnotation], "slot web")
+}
+
+func TestAnOrderGoesToThePoolsThatASlotMayRunIn(t *testing.T) {
+	const joined = "matchExpressions: [{key: nodepool, operator: In, values: [web, web-2, spot]}], "
+	pools := map[string][]NodeChange{"a": {Pool("web")}, "b": {Pool("web-2")}, "c": {Pool("spot"), Size("cpu=16"), Label("spot", "true")}}
+	for name, tc := range map[string]struct {
+		requests string
+		rule     PodChange
+		want     string
+	}{
+		"not the largest":  {"cpu=2", Selecting(PoolLabel, "web"), "a"},
+		"the largest":      {"cpu=2", Selecting(PoolLabel, "spot"), "c"},
+		"by another label": {"cpu=2", Avoiding("spot", "true"), "a b"},
+		"by their size":    {"cpu=12", Avoiding("spot", "false"), "c"},
+		"any":              {"cpu=2", Avoiding("spot", "false"), "a b c"},
+	} {
+		c := loaded(refilling(joined+webSlots("replicas: 1")), 8, 8, 16).showing(tc.requests, tc.rule)
+		for node, changes := range pools {
+			c.change(node, changes...)
+		}
+		expect(t, name+": addNodes", c.pass(t).Groups[0].AddNodes, 1)
+		expectAtRest(t, c.pass(t))
+		c.pods = c.pods[:len(c.pods)-1] // The stored order makes the same placeholder again.
+		placeholder := c.pass(t).CreatePlaceholders[0]
+		expect(t, name, spaced([]string{"a", "b", "c"}, func(like string) string {
+			if fits, _ := nodeaffinity.GetRequiredNodeAffinity(placeholder).Match(Node("new", pools[like]...)); fits {
+				return like
+			}
+			return ""
+		}), tc.want)
+	}
+}
+
+func TestAPlaceholderAsksKarpenterForTheSlotsCapacityType(t *testing.T) {
+	const key = "karpenter.sh/capacity-type"
+	c := pooled(refilling(webSlots("replicas: 1")), 8).change("a", Label(key, "on-demand")).showing("cpu=6", Selecting(key, "on-demand"))
+	expect(t, "capacity type", c.pass(t).CreatePlaceholders[0].Spec.NodeSelector[key], "on-demand")
 }

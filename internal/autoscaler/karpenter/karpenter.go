@@ -22,6 +22,7 @@ var traits = autoscaler.Traits{
 	Name:           "Karpenter",
 	HoldAnnotation: DoNotDisruptAnnotation,
 	Consolidates:   true,
+	ChosenLabels:   []string{NodePoolLabel, "karpenter.sh/capacity-type"},
 	// Removing a hold does not wake it for 5 minutes, and a pool may wait longer and has a budget.
 	RemovesWithin: time.Hour,
 	Taints: autoscaler.Taints{

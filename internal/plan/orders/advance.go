@@ -66,7 +66,7 @@ func (p *pass) endIfOver(g Group, m *Memory, wanted int) (succeeded Order, failu
 	case NotNeeded:
 	case TimedOut:
 		m.Overdue, failure = m.Order, outcome
-		m.Overdue.Placeholders, m.Overdue.Zones, m.Overdue.Types = nil, nil, nil
+		m.Overdue.Placeholders, m.Overdue.Wishes = nil, Wishes{}
 		if m.Waste.Cause == WrongGroup && !m.Waste.hasStopped() {
 			m.Waste = Waste{} // This order has brought no stray node, so those before it were chance.
 		}

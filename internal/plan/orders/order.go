@@ -23,10 +23,7 @@ type Order struct {
 
 	// Parked nodes of the pool are new too if they come back.
 	Parked []string `json:"parked,omitempty"`
-	// Zones has, by placeholder, the zones that it may bring a node in. One that is not listed takes any.
-	Zones map[string][]string `json:"zones,omitempty"`
-	// Types has, by placeholder, the instance type that it names.
-	Types map[string]string `json:"types,omitempty"`
+	Wishes
 
 	// Asked is the most nodes that it has asked for, and Bought names those that came. For is how the group stood then.
 	Asked  int      `json:"asked,omitempty"`
@@ -42,7 +39,7 @@ func (o *Order) isOpen() bool { return !o.Placed.IsZero() }
 
 // newOrder takes over the placeholders of an order that has just succeeded, if there is one.
 func (p *pass) newOrder(g Group, previous Order) Order {
-	order := Order{Placed: p.Time, Since: p.Time, Placeholders: previous.Placeholders, Zones: previous.Zones, Types: previous.Types}
+	order := Order{Placed: p.Time, Since: p.Time, Placeholders: previous.Placeholders, Wishes: previous.Wishes}
 	for _, sibling := range p.Groups {
 		if sibling.Pool != g.Pool {
 			continue

@@ -44,7 +44,11 @@ func placeholderName(group string, order *Order) string {
 
 // placeholder returns a pod that fits any new node of the group, and no old one.
 func (p *pass) placeholder(g Group, name string, order *Order) *corev1.Pod {
-	zones, model := order.Zones[name], modelFor(g, order.Types[name])
+	wished := order.of(name)
+	zones, model, poolLabel := wished.zones, modelFor(g, wished.instanceType), ""
+	if len(wished.pools) > 0 {
+		poolLabel, model = modelIn(g, wished.pools)
+	}
 	siblings := map[string]string{inventory.PlaceholderLabel: groupID(g.Name)}
 	selector := placeholderSelector(g.Group, model)
 	if len(zones) == 1 {
@@ -93,9 +97,12 @@ func (p *pass) placeholder(g Group, name string, order *Order) *corev1.Pod {
 			}},
 		},
 	}
-	g.Autoscaler.Steer(pod, autoscaler.Request{Existing: p.matching(inventory.Picker(selector, g.Expressions)), InstanceType: order.Types[name], Room: roomToAskFor(g.Group, model).List()})
+	g.Autoscaler.Steer(pod, autoscaler.Request{Existing: p.matching(inventory.Picker(selector, g.Expressions)), InstanceType: wished.instanceType, Room: roomToAskFor(g.Group, model).List()})
 	if len(zones) > 1 {
 		require(pod, corev1.LabelTopologyZone, corev1.NodeSelectorOpIn, zones)
+	}
+	if poolLabel != "" {
+		require(pod, poolLabel, corev1.NodeSelectorOpIn, wished.pools)
 	}
 	for _, expression := range g.Expressions {
 		require(pod, expression.Key, corev1.NodeSelectorOperator(expression.Operator), expression.Values)
@@ -116,6 +123,15 @@ func modelFor(g Group, instanceType string) *inventory.Shape {
 		}
 	}
 	return g.NewNode
+}
+
+// modelIn returns the label of the provider's pools, and the largest new node in some of them.
+func modelIn(g Group, pools []string) (label string, model *inventory.Shape) {
+	label, shapes := g.NewNodesByPool()
+	if at := slices.IndexFunc(shapes, func(s *inventory.Shape) bool { return slices.Contains(pools, s.Labels[label]) }); at >= 0 {
+		return label, shapes[at]
+	}
+	return label, g.NewNode
 }
 
 // roomToAskFor returns what a new node must offer: all its devices, any slot that it can hold, and most of its CPU and memory.
@@ -151,7 +167,7 @@ func placeholderSelector(g *targets.Group, model *inventory.Shape) map[string]st
 	}
 	for _, s := range g.Slots {
 		for _, key := range fit.NewConstraints(s.Pod.Placement).LabelKeys {
-			if value, known := model.Labels[key]; known && slices.Contains(earlyLabels, key) {
+			if value, known := model.Labels[key]; known && (slices.Contains(earlyLabels, key) || slices.Contains(g.Autoscaler.Traits().ChosenLabels, key)) {
 				selector[key] = value
 			}
 		}

@@ -84,8 +84,8 @@ func (v view) fewestNewNodes(most int) (added []*targets.Node, short targets.Sho
 	return added, short
 }
 
-// isBetter tells whether a node that leaves one shortfall beats an earlier choice, which is no larger, that leaves
-// another. Of one size, the one that helps most does. A larger one does only by serving a slot that the smaller cannot.
+// isBetter tells whether a node that leaves one shortfall beats an earlier choice that leaves another. Of
+// one type, the one that helps most does. One of another type does only by serving a slot that the earlier cannot.
 func isBetter(node, earlier *targets.Node, left, leftByEarlier, before targets.Shortfall) bool {
 	if node.Shape.InstanceType() == earlier.Shape.InstanceType() {
 		return left.Compare(leftByEarlier) < 0

@@ -24,10 +24,10 @@ func (g *Group) imagine(size inventory.Size) *Node {
 	return &n
 }
 
-// Orderable returns the new nodes that refill can choose from, smallest first.
+// Orderable returns the new nodes that refill can choose from. Of two that help alike, it should take the first.
 func (g *Group) Orderable() (choices []*Node) {
 	if len(g.Sizes) == 0 {
-		return g.inZones(inventory.Size{Shape: g.NewNode})
+		return g.inPools()
 	}
 	for _, size := range g.OrderableSizes() {
 		choices = append(choices, g.inZones(size)...)
@@ -41,6 +41,33 @@ func (g *Group) OrderableSizes() []inventory.Size {
 		return append([]inventory.Size{{Shape: smaller}}, g.Sizes...)
 	}
 	return g.Sizes
+}
+
+// inPools returns the group's new node, or where slots tell the provider's pools apart, one for each set of pools that serves them alike.
+func (g *Group) inPools() (choices []*Node) {
+	usual := g.inZones(inventory.Size{Shape: g.NewNode})
+	if len(g.Slots) == 0 {
+		return usual
+	}
+	label, shapes := g.NewNodesByPool()
+	byVerdicts, constraints := map[string][]*Node{}, fit.ConstraintsCache{}
+	for _, shape := range shapes {
+		nodes, verdicts := g.inZones(inventory.Size{Shape: shape}), ""
+		for _, s := range g.Slots {
+			verdicts += fmt.Sprint(slices.ContainsFunc(nodes, func(n *Node) bool { return g.fitsIfEmpty(n, s.Pod, constraints.Of(s.Pod.Placement)) }))
+		}
+		if byVerdicts[verdicts] == nil {
+			byVerdicts[verdicts], choices = nodes, append(choices, nodes...)
+		}
+		for _, n := range byVerdicts[verdicts] {
+			n.Pools = append(n.Pools, shape.Labels[label])
+			slices.Sort(n.Pools)
+		}
+	}
+	if len(byVerdicts) < 2 {
+		return usual
+	}
+	return choices
 }
 
 // inZones returns a node of that size, or where slots tell zones apart, one for each set of zones that serves them alike.
@@ -99,4 +126,21 @@ func (g *Group) zonesSeen() (zones []string) {
 		add(n.Labels)
 	}
 	return zones
+}
+
+// Unservable names a target that no new node would add to, or is empty.
+func (g *Group) Unservable() string {
+	choices := g.Orderable()
+	for _, r := range g.Floor.rules {
+		if r.minFree.Sign() > 0 && !slices.ContainsFunc(choices, func(n *Node) bool { return n.Usable.At(r.key) > 0 }) {
+			return fmt.Sprintf("the %s of %s", r.resource, r.minFreeFrom)
+		}
+	}
+	for _, s := range g.Slots {
+		constraints := fit.NewConstraints(s.Pod.Placement)
+		if !slices.ContainsFunc(choices, func(n *Node) bool { return g.fitsIfEmpty(n, s.Pod, constraints) }) {
+			return s.Title()
+		}
+	}
+	return ""
 }

@@ -17,9 +17,9 @@ type Node struct {
 	Awaited bool
 	// Expired nodes are older than maxHoldAge, or have drifted.
 	Expired bool
-	// Imagined nodes stand for the ones that refill would order, in one of Zones if there are any.
-	Imagined bool
-	Zones    []string
+	// Imagined nodes stand for the ones that refill would order, in one of Zones and of the provider's Pools if there are any.
+	Imagined     bool
+	Zones, Pools []string
 	// Capacity is what an imagined node counts as against its pool's limits.
 	Capacity inventory.Resources
 }
