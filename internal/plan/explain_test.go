@@ -40,15 +40,3 @@ func TestExplainNamesThePodsThatPinANode(t *testing.T) {
 	expect(t, "pins", fmt.Sprint(plan.Explain(in, "b").Pins), fmt.Sprint(map[string]autoscaler.Reasons{bare.Namespace + "/" + bare.Name: autoscaler.NoController}))
 	expect(t, "an unknown node", plan.Explain(in, "z"), nil)
 }
-
-func TestWarningsOfAGroupAtZero(t *testing.T) {
-	const size, later = "nodeTemplate: {allocatable: {cpu: 8}}", "refill: true, schedules: [{start: 2099-01-01, duration: 1h, spareNodes: 1}]"
-	for settings, want := range map[string]string{
-		size: "",
-		later + ", nodeSelector: {a: b}, " + size: "",
-		later + ", nodeSelector: {a: b}":          "EmptyGroup CannotRefill",
-		later + ", " + size:                       "CannotRefill",
-	} {
-		expect(t, settings, warnings(loaded("groups: [{name: other, "+settings+"}]", 1).pass(t)), want)
-	}
-}

@@ -189,7 +189,7 @@ func TestWarnings(t *testing.T) {
 		{"a blocked node", loaded(quarter, 0, 0).change("b", Taint("example.com/repair=disk")), "BlockedNodes", "b by example.com/repair=disk:NoSchedule"},
 		{"Hetzner", loaded("", 0).change("a", NoPool, func(n *corev1.Node) { n.Spec.ProviderID = "hcloud://1" }), "UngroupedNodes", "--node-labels"},
 		{"a MachineSet's name", loaded("groups: [{name: md-0-abcde}]", 0).change("a", NoPool, Annotation("cluster.x-k8s.io/owner-name", "md-0-abcde")), "UnstableGroupName", "nodeSelector"},
-		{"after its rollout", loaded("groups: [{name: md-0-abcde}]", 0).change("a", NoPool, Annotation("cluster.x-k8s.io/owner-name", "md-0-fghij")), "EmptyGroup UnstableGroupName", "md-0-abcde is named"},
+		{"after its rollout", loaded("groups: [{name: md-0-abcde}]", 0).change("a", NoPool, Annotation("cluster.x-k8s.io/owner-name", "md-0-fghij")), "UnstableGroupName", "md-0-abcde is named"},
 		{"a MachineSet under the defaults", loaded("", 0).change("a", NoPool, Annotation("cluster.x-k8s.io/owner-name", "md-0-abcde")), "", ""},
 		{"a GPU label", loaded("", 0).change("a", aws, GPUSign, Size("nvidia.com/gpu=1")), "", ""},
 		{"a typo in resources", loaded(general("scaleDownBufferRatio: 0.25, resources: [nvidia.com/gpus]"), 0), "UnknownResources", "nvidia.com/gpus"},

@@ -11,7 +11,6 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
-	"github.com/bufferkeeper/buffer-keeper/internal/plan/refill"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/targets"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/warning"
 	"github.com/bufferkeeper/buffer-keeper/internal/words"
@@ -34,13 +33,10 @@ func (d *decided) warnings(kept []keep.Memory) warning.List {
 		}
 	}
 	for i, g := range d.groups {
-		if g.NewNode == nil && len(g.Declared) == 0 && !populated.Has(g.Pool) {
+		if g.NewNode == nil && len(g.Declared) == 0 && !populated.Has(g.Pool) && (g.HasTarget() || len(g.Settings.Schedules) > 0) {
 			list.Add(warning.EmptyGroup, g.Pool, fmt.Sprintf("no node matches group %s: check its name and selector, or if it is scaled to zero give nodeTemplate.allocatable", g.Pool))
 		}
-		// A group that is short says so in its result.
-		if obstacle := refill.Obstacle(g.Group); obstacle != "" && *g.Settings.Refill && !g.IsShort() && (len(g.Settings.Schedules) > 0 || d.Time.Before(d.State.Boosts[g.Pool].From)) {
-			list.Add(warning.CannotRefill, g.Pool, fmt.Sprintf("group %s will get no node when its schedule or boost starts, as %s", g.Pool, obstacle))
-		}
+		d.warnAhead(g, &list)
 		ordering := d.orders.Groups[i].AddNodes > 0
 		d.warnOfSettings(g.Group, ordering, &list)
 		warnOfNodes(g.Choice, kept[i], &list)

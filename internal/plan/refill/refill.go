@@ -13,8 +13,6 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/words"
 )
 
-const noSize = "the size of a new node is unknown: give nodeTemplate.allocatable"
-
 // Need is what a group lacks, before any order is looked at.
 type Need struct {
 	verdict.Verdict
@@ -50,28 +48,15 @@ func assess(c *keep.Choice, spent Spent, most int) Need {
 	case c.OverCeiling:
 		return atCeiling(c)
 	case isStatic(c.Declared):
-		return nothing(verdict.OutOfReach, Obstacle(c.Group))
+		return nothing(verdict.OutOfReach, obstacleTo(c.Group))
 	case !*c.Settings.Refill:
 		return nothing(verdict.Short, "holding cannot create room: set refill: true to order nodes")
 	case c.OnSpares && c.Refused() != "":
 		return nothing(verdict.OutOfReach, fmt.Sprintf("the platform refuses our write to node %s, so a new spare would be removed again: allow the write that the warning names", c.Refused()))
 	case slices.ContainsFunc(c.Nodes, func(n *targets.Node) bool { return n.State == inventory.Starting && n.UnknownGPUs }):
-		return nothing(verdict.WaitingForNodes, "waiting for a starting node to show its GPUs or other devices")
+		return nothing(verdict.WaitingForNodes, "waiting for a starting node to show its GPUs or other devices: if that lasts, check its device plugin")
 	}
 	return order(c, spent, most)
-}
-
-// Obstacle says why no node could be ordered for a group, whatever it needs. It is empty if one could.
-func Obstacle(g *targets.Group) string {
-	switch {
-	case isStatic(g.Declared):
-		return fmt.Sprintf("%s %s is static and takes no orders: raise its replicas", g.Declared[0].Kind, g.Declared[0].Name)
-	case g.NewNode == nil:
-		return noSize
-	case g.Selector == nil:
-		return "refill needs a node label to select the group by: give it a nodeSelector"
-	}
-	return ""
 }
 
 // IsUnderWay is true if nodes are ordered, or will be once new pods have settled.
@@ -88,11 +73,11 @@ func order(c *keep.Choice, spent Spent, most int) Need {
 	default:
 		return waitingForNodes(c.Group)
 	}
-	if obstacle := Obstacle(c.Group); obstacle != "" {
+	if obstacle := obstacleTo(c.Group); obstacle != "" {
 		return nothing(verdict.OutOfReach, obstacle)
 	}
 	if len(wanted) == 0 {
-		return nothing(verdict.OutOfReach, "a new node would not help: compare the targets with the group's node size, labels and taints")
+		return nothing(verdict.OutOfReach, "a new node would not help: "+compareTargets)
 	}
 	// Only the node that comes tells what size the autoscaler picks.
 	if picked := slices.IndexFunc(wanted, func(n *targets.Node) bool { return n.Shape.InstanceType() == "" }); picked >= 0 && c.NewNode.InstanceType() != "" {
@@ -133,17 +118,26 @@ func atCeiling(c *keep.Choice) Need {
 	return nothing(verdict.AtCeiling, message)
 }
 
+// waitingForNodes names the nodes whose room refill counts on, and that the buffer cannot have yet.
 func waitingForNodes(g *targets.Group) Need {
-	absent := "the autoscaler to remove the nodes that cannot be held"
-	switch {
-	case g.Has(inventory.Broken):
-		absent = "broken nodes to recover or be removed"
-	case g.Has(inventory.Blocked):
-		absent = "blocked nodes to lose their taints or be removed"
-	case g.Has(inventory.Leaving):
-		absent = "leaving nodes to go, as the autoscaler buys for their pods: if that lasts, uncordon or remove them"
-	case g.Has(inventory.Starting):
-		absent = "starting nodes"
+	for _, wait := range []struct {
+		state  inventory.State
+		format string
+	}{
+		{inventory.Broken, "waiting for broken nodes (%s) to recover or be removed: if that lasts, repair or delete them"},
+		{inventory.Blocked, "waiting for blocked nodes (%s) to lose their taints or be removed: if that lasts, remove the taints"},
+		{inventory.Leaving, "waiting for leaving nodes (%s) to go, as the autoscaler buys for their pods: if that lasts, uncordon or remove them"},
+		{inventory.Starting, "waiting for starting nodes (%s): if that lasts, describe them"},
+	} {
+		var names []string
+		for _, n := range g.Nodes {
+			if n.State == wait.state {
+				names = append(names, n.Name)
+			}
+		}
+		if len(names) > 0 {
+			return nothing(verdict.WaitingForNodes, fmt.Sprintf(wait.format, words.FirstFew(names)))
+		}
 	}
-	return nothing(verdict.WaitingForNodes, "waiting for "+absent)
+	return nothing(verdict.WaitingForNodes, "waiting for the autoscaler to remove the nodes that cannot be held: if that lasts, run explain on them")
 }
