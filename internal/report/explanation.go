@@ -35,7 +35,7 @@ var meanings = map[keep.Reason]struct{ is, toFree string }{
 	keep.HeldByOthers:        {"someone else has disabled its scale-down", "remove their annotation from the node"},
 	keep.Surplus:             {"no target needs it", ""},
 	keep.OverCeiling:         {"a target needs it, but the group is at its ceiling", ""},
-	keep.NotSpare:            {"it is in use, and Karpenter's to pack", ""},
+	keep.NotSpare:            {"it is in use, and Karpenter's to pack", "Karpenter removes it once its pods fit elsewhere for less: its events say what stands in the way"},
 	keep.Drifted:             {"Karpenter wants to replace it", ""},
 	keep.TooOld:              {"it is older than maxHoldAge", ""},
 	keep.OptedOut:            {"someone has taken it out of the buffer", ""},
@@ -83,7 +83,7 @@ func Explain(e *plan.Explanation, paused bool) *Explanation {
 	if advise(meanings[e.Reason].toFree); e.Reason == keep.NeededForBuffer {
 		advise(fmt.Sprintf("to have another node held in its stead: kubectl annotate node %s --overwrite %s=false", e.Name, e.Autoscaler.Traits().HoldAnnotation))
 	}
-	if e.Member != nil && e.Member.Stays.Has(autoscaler.Busy) {
+	if e.Member != nil && e.Member.Stays.Has(autoscaler.Busy) && !e.Autoscaler.Traits().Consolidates {
 		out.KeptBy = append(out.KeptBy, fmt.Sprintf("its pods, which request %.0f%% of it", 100*e.Member.Utilization))
 		advise("move pods off it, or raise the autoscaler's utilization threshold")
 	}

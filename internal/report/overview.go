@@ -27,6 +27,7 @@ const (
 	there     room = "yes"
 	coming    room = "soon"
 	shortRoom room = "NO"
+	unsure    room = "unsure"
 )
 
 // printOverview answers, for a terminal, whether the room is there now and what it costs.
@@ -51,6 +52,8 @@ func headline(names map[room][]string) string {
 	switch {
 	case names[shortRoom] != nil:
 		return "Room is missing in " + words.FirstFew(names[shortRoom]) + ": see the notes below."
+	case names[unsure] != nil:
+		return "The room cannot be counted on in " + words.FirstFew(names[unsure]) + ": see the notes below."
 	case names[coming] != nil:
 		return "Room is on its way in " + words.FirstFew(names[coming]) + "."
 	case names[there] != nil:
@@ -97,14 +100,22 @@ func (g Group) room() room {
 		add(*g.EmptyNodes)
 	}
 	switch {
-	case g.Short && !slices.Contains([]verdict.Result{verdict.Ordering, verdict.WaitingForPods, verdict.WaitingForNodes}, g.Result):
+	case g.Short && !g.awaitsRoom():
 		return shortRoom
+	case g.Result == verdict.OutOfReach:
+		return unsure
 	case g.Short || !ready:
 		return coming
 	case wanted:
 		return there
 	}
 	return noTarget
+}
+
+// awaitsRoom is true if nodes are ordered, starting, or will be ordered once new pods have settled. A wait for a broken node brings none.
+func (g Group) awaitsRoom() bool {
+	return g.Result == verdict.Ordering || g.Result == verdict.WaitingForPods ||
+		g.Result == verdict.WaitingForNodes && g.Nodes[inventory.Starting]+g.Placeholders > 0
 }
 
 func (r Resource) usedShare() float64 {

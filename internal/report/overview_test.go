@@ -6,7 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/clusterautoscaler"
+	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/karpenter"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
+	"github.com/bufferkeeper/buffer-keeper/internal/plan"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/account"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/keep"
 	"github.com/bufferkeeper/buffer-keeper/internal/plan/verdict"
@@ -48,6 +52,9 @@ func TestTheOverviewAnswersFirst(t *testing.T) {
 		"Room is on its way in web.":                        func(g *Group) { g.Short, g.Result = true, verdict.Ordering },
 		"Room is on its way in web":                         func(g *Group) { g.Resources[1].FreeReady = 5 },
 		"Room is on its way":                                func(g *Group) { g.EmptyNodes = &account.Count{Wanted: 2, Available: 2, Ready: 1} },
+		"Room is missing in web: see":                       func(g *Group) { g.Short, g.Result, g.Nodes[inventory.Broken] = true, verdict.WaitingForNodes, 1 },
+		"Room is on its way in":                             func(g *Group) { g.Short, g.Result, g.Nodes[inventory.Starting] = true, verdict.WaitingForNodes, 1 },
+		"The room cannot be counted on in web":              func(g *Group) { g.Result = verdict.OutOfReach },
 		"No group has a target now.":                        func(g *Group) { g.Resources[1].Target = 0 },
 		`Room is missing in \x1b[2J`:                        func(g *Group) { g.Short, g.Name = true, "\x1b[2J" },
 		"The room is there. The buffer costs 1 extra node.": func(g *Group) { g.ExtraCostPerHour = nil },
@@ -85,6 +92,16 @@ func TestTheReportedPolicyReadsBackTheSame(t *testing.T) {
 		}
 		if again, _ := NewSetup(read, nil); setup.Differences(again) != nil {
 			t.Errorf("%s reads back as another policy", text)
+		}
+	}
+}
+
+func TestOnlyAnAutoscalerWithAThresholdIsAdvisedToRaiseIt(t *testing.T) {
+	for a, want := range map[autoscaler.Autoscaler]bool{clusterautoscaler.Autoscaler{}: true, karpenter.Autoscaler{}: false} {
+		node := &inventory.Node{Name: "a", Autoscaler: a}
+		e := Explain(&plan.Explanation{Node: plan.Node{Node: node, Reason: keep.NotSpare, Member: &inventory.Member{Node: node, Stays: autoscaler.Busy}}}, false)
+		if got := strings.Contains(strings.Join(e.ToFree, " "), "threshold"); got != want {
+			t.Errorf("%s: got the advice %q", a.Traits().Name, e.ToFree)
 		}
 	}
 }
