@@ -3,7 +3,9 @@ package starter
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,6 +13,9 @@ import (
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/policy"
 )
+
+// lastingLabel matches keys that are the same on all nodes of a pool, even if the one node so far cannot show it.
+var lastingLabel = regexp.MustCompile(`(?i)^node-role\.|^node\.cluster\.x-k8s\.io/|/instance-type$|pool|group`)
 
 // pool is the nodes that groupBy puts together.
 type pool struct {
@@ -28,6 +33,8 @@ type pool struct {
 type group struct {
 	pools []*pool
 	slots []slot
+	// selectBy is a label to order by, for a pool that an annotation names.
+	selectBy string
 }
 
 func newPool(g *inventory.Group, keys []policy.GroupKey, constraints fit.ConstraintsCache) *pool {
@@ -51,7 +58,8 @@ func newPool(g *inventory.Group, keys []policy.GroupKey, constraints fit.Constra
 }
 
 func (p *pool) has(node string) bool {
-	return slices.ContainsFunc(p.Members, func(m *inventory.Member) bool { return m.Name == node })
+	_, found := slices.BinarySearchFunc(p.Members, node, func(m *inventory.Member, name string) int { return cmp.Compare(m.Name, name) })
+	return found
 }
 
 // admits is true if a new node of the pool would.
@@ -75,7 +83,28 @@ func (p *pool) admitsMostOf(other *pool) bool {
 // sharesPodsWith must hold both ways: room in a pool that only some pods tolerate is none for the others.
 func (p *pool) sharesPodsWith(other *pool) bool {
 	return p.label != "" && p.label == other.label && p.accelerated == other.accelerated && slices.Equal(p.accelerators, other.accelerators) &&
-		len(p.demand)+len(other.demand) > 0 && p.admitsMostOf(other) && other.admitsMostOf(p)
+		len(p.demand)+len(other.demand) > 0 && p.mayRunImagesOf(other) && p.admitsMostOf(other) && other.admitsMostOf(p)
+}
+
+// mayRunImagesOf asks for one operating system. Pods seldom select it, or the architecture, so only pods on both pools show that two of those will do.
+func (p *pool) mayRunImagesOf(other *pool) bool {
+	alikeIn := func(label string) bool { return p.Members[0].Labels[label] == other.Members[0].Labels[label] }
+	return alikeIn(corev1.LabelOSStable) && (alikeIn(corev1.LabelArchStable) || len(p.demand) > 0 && len(other.demand) > 0)
+}
+
+// ownLabel finds a label that picks just the pool's nodes, and that its next node will have too.
+func (p *pool) ownLabel(all []*inventory.Node) (key string) {
+	first := p.Members[0]
+	for _, key := range slices.Sorted(maps.Keys(first.Labels)) {
+		differs := func(n *inventory.Node) bool {
+			value, found := n.Labels[key]
+			return (found && value == first.Labels[key]) != p.has(n.Name)
+		}
+		if lastingLabel.MatchString(key) && (first.Labels[key] != "" || strings.HasPrefix(key, "node-role.")) && !slices.ContainsFunc(all, differs) {
+			return key
+		}
+	}
+	return ""
 }
 
 // join puts each pool, the largest first, in the first group with all of whose pools it shares pods. The groups are in that order.

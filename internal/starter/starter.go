@@ -51,6 +51,11 @@ func Policy(cluster plan.Snapshot, pause *PauseFinder) (string, error) {
 	if len(replaced) > 0 {
 		d.ignorePods = selectorFor(replaced, cluster.Pods)
 	}
+	for _, g := range d.groups {
+		if first := g.pools[0]; first.label == "" && len(g.slots) > 0 {
+			g.selectBy = first.ownLabel(cluster.Nodes)
+		}
+	}
 	slices.SortFunc(d.groups, func(a, b *group) int { return cmp.Compare(a.name(), b.name()) })
 
 	text := d.write()

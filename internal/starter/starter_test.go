@@ -111,6 +111,9 @@ func TestFirstPolicies(t *testing.T) {
 		noPool    = "metadata: {labels: {" + poolLabel + ": ''}}"
 		ignored   = "ignore app in (pause); "
 		oneAZone  = "spec: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule}]}"
+		arm       = "metadata: {labels: {kubernetes.io/arch: arm64}}"
+		annotated = "metadata: {annotations: {cluster.x-k8s.io/owner-name: md}}"
+		typed     = "metadata: {labels: {node.kubernetes.io/instance-type: m5}}"
 		unchanged = "web 1/10"
 	)
 	web, two := nodes{node("web")}, nodes{node("web"), node("web-spot")}
@@ -119,28 +122,33 @@ func TestFirstPolicies(t *testing.T) {
 		pods       pods
 		want, says string
 	}{
-		"pools that share pods":           {two, pods{pod("a", "web"), pod("a", "web-spot")}, "web[web web-spot] 1/10", ""},
-		"a taint that the pods tolerate":  {nodes{node("web"), node("web-spot", tainted)}, pods{pod("a", "web", tolerant)}, "web[web web-spot] 1/10", ""},
-		"a taint that keeps them out":     {nodes{node("web"), node("ci", tainted)}, pods{pod("a", "web"), pod("b", "ci", tolerant)}, "ci 1/10; web 1/10", ""},
-		"pods that select their pool":     {two, pods{pod("a", "web", inWeb), pod("b", "web-spot")}, "web 1/10; web-spot 1/10", ""},
-		"an empty pool is no bridge":      {nodes{node("a"), node("b"), node("ci", tainted)}, pods{pod("a", "b"), pod("b", "ci", tolerant)}, "a[a b] 1/10; ci 1/10", ""},
-		"no pods":                         {two, nil, "web 1/10; web-spot 1/10", ""},
-		"accelerators":                    {nodes{node("web"), node("gpu", gpu)}, pods{pod("a", "web"), pod("a", "gpu")}, "gpu 0; web 1/10", ""},
-		"accelerators that do not show":   {nodes{node("gpu", "metadata: {labels: {k8s.amazonaws.com/accelerator: a100}}")}, nil, "gpu 0", ""},
-		"no pool label":                   {nodes{node("a", noPool, "metadata: {labels: {node.kubernetes.io/instance-type: m5}}")}, nil, "m5 1/10", "groupBy:"},
-		"no label at all":                 {nodes{node("a", noPool)}, nil, "", "In no group, and so with no buffer: 1 node"},
-		"pause pods, one preempted":       {web, pods{pause("web"), pause("web"), pause(""), pod("a", "web")}, ignored + "web 0 3 of 2,4Gi", ""},
-		"pause pods, all pending":         {nodes{node("ci", tainted), node("web")}, pods{pause("")}, ignored + "ci 0; web 0 1 of 2,4Gi", ""},
-		"pause pods in two groups":        {nodes{node("ci", tainted), node("web")}, pods{pause("ci", tolerant), pause("web", tolerant)}, ignored + "ci 0 1 of 2,4Gi; web 0 1 of 2,4Gi", ""},
-		"pause pods in part of a group":   {two, pods{pause("web", inWeb), pod("a", "web")}, ignored + "web[web web-spot] 0 1 of shop/pause", ""},
-		"pause pods that spread":          {web, pods{pause("web", oneAZone)}, ignored + "web 0 1 of shop/pause", ""},
-		"pause pods in no group":          {nodes{node("web"), node("a", noPool)}, pods{pause("a")}, unchanged, "shop/pause are not all in a group"},
-		"a pause pod that has ended":      {web, pods{pause("web"), pause("web", "status: {phase: Failed}")}, ignored + "web 0 1 of 2,4Gi", ""},
-		"pods that sleep":                 {web, pods{pause("web", "spec: {containers: [{image: busybox, command: [sleep], args: [infinity]}]}")}, ignored + "web 0 1 of 2,4Gi", ""},
-		"below the usual priority":        {web, pods{pause("web", "spec: {priority: 0}"), pod("a", "web", "spec: {priority: 100}")}, ignored + "web 0 1 of 2,4Gi", ""},
-		"idle pods that do not give way":  {web, pods{pause("web", "spec: {priority: 0}"), pod("dns", "web", "spec: {priority: 2000000000}")}, unchanged, ""},
-		"real pods of a low priority":     {web, pods{pod("batch", "web", "spec: {priority: -1}")}, unchanged, ""},
-		"a label that real pods have too": {web, pods{pause("web"), pod("a", "web", "metadata: {labels: {app: pause}}")}, "ignore app in (pause),pod-template-hash in (hpause); web 0 1 of 2,4Gi", ""},
+		"pools that share pods":              {two, pods{pod("a", "web"), pod("a", "web-spot")}, "web[web web-spot] 1/10", ""},
+		"a taint that the pods tolerate":     {nodes{node("web"), node("web-spot", tainted)}, pods{pod("a", "web", tolerant)}, "web[web web-spot] 1/10", ""},
+		"a taint that keeps them out":        {nodes{node("web"), node("ci", tainted)}, pods{pod("a", "web"), pod("b", "ci", tolerant)}, "ci 1/10; web 1/10", ""},
+		"pods that select their pool":        {two, pods{pod("a", "web", inWeb), pod("b", "web-spot")}, "web 1/10; web-spot 1/10", ""},
+		"an empty pool is no bridge":         {nodes{node("a"), node("b"), node("ci", tainted)}, pods{pod("a", "b"), pod("b", "ci", tolerant)}, "a[a b] 1/10; ci 1/10", ""},
+		"an idle pool of another system":     {nodes{node("web"), node("win", "metadata: {labels: {kubernetes.io/os: windows}}")}, pods{pod("a", "web")}, "web 1/10; win 1/10", ""},
+		"or architecture":                    {nodes{node("web"), node("arm", arm)}, pods{pod("a", "web")}, "arm 1/10; web 1/10", ""},
+		"pods on both architectures":         {nodes{node("web"), node("arm", arm)}, pods{pod("a", "web"), pod("a", "arm")}, "arm[arm web] 1/10", ""},
+		"pause pods in an annotation's pool": {nodes{node("a", noPool, annotated, typed), node("web")}, pods{pause("a")}, ignored + "md 0 1 of 2,4Gi; web 0", "nodeSelector: {node.kubernetes.io/instance-type: m5}"},
+		"with no label of its own":           {nodes{node("a", noPool, annotated, typed, "metadata: {labels: {kubernetes.io/hostname: a}}"), node("web", typed)}, pods{pause("a")}, ignored + "md 0 1 of 2,4Gi; web 0", "Keep the pause pods until"},
+		"no pods":                            {two, nil, "web 1/10; web-spot 1/10", ""},
+		"accelerators":                       {nodes{node("web"), node("gpu", gpu)}, pods{pod("a", "web"), pod("a", "gpu")}, "gpu 0; web 1/10", ""},
+		"accelerators that do not show":      {nodes{node("gpu", "metadata: {labels: {k8s.amazonaws.com/accelerator: a100}}")}, nil, "gpu 0", ""},
+		"no pool label":                      {nodes{node("a", noPool, "metadata: {labels: {node.kubernetes.io/instance-type: m5}}")}, nil, "m5 1/10", "groupBy:"},
+		"no label at all":                    {nodes{node("a", noPool)}, nil, "", "In no group, and so with no buffer: 1 node"},
+		"pause pods, one preempted":          {web, pods{pause("web"), pause("web"), pause(""), pod("a", "web")}, ignored + "web 0 3 of 2,4Gi", ""},
+		"pause pods, all pending":            {nodes{node("ci", tainted), node("web")}, pods{pause("")}, ignored + "ci 0; web 0 1 of 2,4Gi", ""},
+		"pause pods in two groups":           {nodes{node("ci", tainted), node("web")}, pods{pause("ci", tolerant), pause("web", tolerant)}, ignored + "ci 0 1 of 2,4Gi; web 0 1 of 2,4Gi", ""},
+		"pause pods in part of a group":      {two, pods{pause("web", inWeb), pod("a", "web")}, ignored + "web[web web-spot] 0 1 of shop/pause", ""},
+		"pause pods that spread":             {web, pods{pause("web", oneAZone)}, ignored + "web 0 1 of shop/pause", ""},
+		"pause pods in no group":             {nodes{node("web"), node("a", noPool)}, pods{pause("a")}, unchanged, "shop/pause are not all in a group"},
+		"a pause pod that has ended":         {web, pods{pause("web"), pause("web", "status: {phase: Failed}")}, ignored + "web 0 1 of 2,4Gi", ""},
+		"pods that sleep":                    {web, pods{pause("web", "spec: {containers: [{image: busybox, command: [sleep], args: [infinity]}]}")}, ignored + "web 0 1 of 2,4Gi", ""},
+		"below the usual priority":           {web, pods{pause("web", "spec: {priority: 0}"), pod("a", "web", "spec: {priority: 100}")}, ignored + "web 0 1 of 2,4Gi", ""},
+		"idle pods that do not give way":     {web, pods{pause("web", "spec: {priority: 0}"), pod("dns", "web", "spec: {priority: 2000000000}")}, unchanged, ""},
+		"real pods of a low priority":        {web, pods{pod("batch", "web", "spec: {priority: -1}")}, unchanged, ""},
+		"a label that real pods have too":    {web, pods{pause("web"), pod("a", "web", "metadata: {labels: {app: pause}}")}, "ignore app in (pause),pod-template-hash in (hpause); web 0 1 of 2,4Gi", ""},
 	} {
 		text, err := draftFor(c.nodes, c.pods)
 		if err != nil {

@@ -104,6 +104,13 @@ func (f *file) group(g *group) {
 	if len(g.slots) == 0 {
 		return
 	}
+	if g.selectBy != "" {
+		f.printf("  # Refill orders by a label, and this one picks just these nodes now.")
+		f.printf("  nodeSelector: {%s: %s}", quote(g.selectBy), quote(first.Members[0].Labels[g.selectBy]))
+	} else if first.label == "" {
+		f.printf("  # Refill orders by a label, and none picks just these nodes. Keep the pause pods until you have added one:")
+		f.printf("  # nodeSelector: {KEY: VALUE}")
+	}
 	f.printf("  slots:")
 	for _, s := range g.slots {
 		f.slot(s)
