@@ -13,6 +13,7 @@ func TestHelmValuesGiveThePolicyThatTheChartInstalls(t *testing.T) {
 	merged := chart.Defaults.ScaleDownBufferRatio.Rat().RatString()
 	for values, want := range map[string]string{
 		"policy: {groups: [{name: web}]}":                                         merged,
+		"buffer-keeper: {policy: {defaults: {scaleDownBufferRatio: 0.5}}}":        "1/2",
 		"kind: CronJob\npolicy: {defaults: {refill: true}}":                       merged,
 		"image: {tag: v1}\npolicy: {defaults: {scaleDownBufferRatio: 0}}":         "0",
 		"policy: {kind: BufferPolicy, defaults: {scaleDownBufferRatio: \"25%\"}}": "1/4",
@@ -23,6 +24,7 @@ func TestHelmValuesGiveThePolicyThatTheChartInstalls(t *testing.T) {
 	}
 	for values, want := range map[string]string{
 		"kind: CronJob":                      "Helm values file with nothing under the key policy",
+		"replicas: 2\ndryRun: true":          "Helm values file with nothing under the key policy",
 		"image: {tag: v1}":                   "Helm values file with nothing under the key policy",
 		"policy: |\n  defaults: {}":          "Helm values file: policy: want a mapping",
 		"policy: {defaults: {refil: true}}":  "did you mean refill?",
