@@ -1,7 +1,6 @@
 package recommend
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -116,12 +115,6 @@ func (b *bench) replayGiven() *Trial {
 		return nil
 	}
 	return b.try(Candidate{}, b.runOf(replay.Keeper, b.given), 0.4)
-}
-
-// priceOf returns what a node of one of the pool's zones costs per hour, or nil.
-func (j *job) priceOf(pool *replay.Pool, zone int) *float64 {
-	settings := j.given.SettingsAt(pool.Name, pool.History.Start)
-	return inventory.PriceOf(&settings, cmp.Or(pool.Groups[zone].Recorded.Shape, &inventory.Shape{}).Labels)
 }
 
 // nodeOf returns what a new node offers in each of the pool's zones.

@@ -98,7 +98,7 @@ func (j *job) answer(pool *replay.Pool, meter *progress) Group {
 	}
 	g.Check, g.Priced = check, true
 	for zone := range pool.Groups {
-		g.Priced = g.Priced && j.priceOf(pool, zone) != nil
+		g.Priced = g.Priced && pool.PriceOf(zone, j.given) != nil
 	}
 	return g
 }

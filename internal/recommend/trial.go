@@ -93,7 +93,7 @@ func (b *bench) try(c Candidate, run replay.Run, work float64) *Trial {
 	for zone, r := range results[0] {
 		t.Pods, t.Waited = t.Pods+r.Pods, t.Waited+len(r.Waits)
 		t.NodeHours, t.IdleNodeHours = t.NodeHours+r.NodeHours, t.IdleNodeHours+r.IdleNodeHours
-		if price := b.priceOf(b.pool, zone); price != nil {
+		if price := b.pool.PriceOf(zone, b.given); price != nil {
 			t.Cost, t.IdleCost = t.Cost+r.NodeHours**price, t.IdleCost+r.IdleNodeHours**price
 		}
 		for i := 0; i < len(r.Waits) && run.Buffer == replay.NoBuffer; i++ {

@@ -55,9 +55,8 @@ func Compare(ctx context.Context, h *history.History, p *policy.Policy, options 
 		doc.Warnings = append(doc.Warnings, Warning(warning))
 	}
 	for _, pool := range pools {
-		settings := p.SettingsAt(pool.Name, h.Start)
 		for g, group := range pool.Groups {
-			price := inventory.PriceOf(&settings, cmp.Or(group.Recorded.Shape, &inventory.Shape{}).Labels)
+			price := pool.PriceOf(g, p)
 			out := GroupRuns{Name: group.Name, Recorded: pool.recorded(g, options.Skip, price)}
 			for i, run := range runs {
 				if run.Pool == pool {

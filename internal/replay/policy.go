@@ -14,12 +14,17 @@ import (
 // maxPausePods bounds the work of a slot that asks for millions.
 const maxPausePods = 100_000
 
+// entryIn returns the pool's entry in a policy, or a blank one.
+func (p *Pool) entryIn(given *policy.Policy) policy.Group {
+	if i := slices.IndexFunc(given.Groups, func(g policy.Group) bool { return g.Name == p.Name }); i >= 0 {
+		return given.Groups[i]
+	}
+	return policy.Group{Name: p.Name}
+}
+
 // narrow returns the policy for a cluster of this pool alone, whose nodes have the model's labels and no taints.
 func (p *Pool) narrow(given *policy.Policy) (*policy.Policy, error) {
-	entry := policy.Group{Name: p.Name}
-	if i := slices.IndexFunc(given.Groups, func(g policy.Group) bool { return g.Name == p.Name }); i >= 0 {
-		entry = given.Groups[i]
-	}
+	entry := p.entryIn(given)
 	entry.NodeSelector = map[string]string{poolLabel: p.Groups[0].Shape.Labels[poolLabel]}
 	entry.MatchExpressions = nil
 	entry.PerZone, entry.Zones = new(len(p.zones) > 0), p.zones

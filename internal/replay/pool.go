@@ -10,8 +10,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/bufferkeeper/buffer-keeper/internal/autoscaler/known"
+	"github.com/bufferkeeper/buffer-keeper/internal/fit"
 	"github.com/bufferkeeper/buffer-keeper/internal/history"
 	"github.com/bufferkeeper/buffer-keeper/internal/inventory"
 	"github.com/bufferkeeper/buffer-keeper/internal/replay/model"
@@ -51,6 +53,14 @@ type Pool struct {
 type Group struct {
 	model.Group
 	Recorded *history.Group
+	// labels are those of its real nodes, as far as the history or the policy tells them.
+	labels labels.Set
+}
+
+// PriceOf returns what a node of one of the pool's groups costs per hour under a policy, or nil.
+func (p *Pool) PriceOf(group int, under *policy.Policy) *float64 {
+	settings := under.SettingsAt(p.Name, p.History.Start)
+	return inventory.PriceOf(&settings, p.Groups[group].labels)
 }
 
 // Pools splits a history by the policy's groups. It needs of the policy only the names, nodeTemplate and ignorePodResources.
@@ -66,7 +76,7 @@ func Pools(h *history.History, p *policy.Policy) (pools []*Pool, warnings []hist
 		if at < 0 {
 			at, pools = len(pools), append(pools, &Pool{Name: name, History: h})
 		}
-		if intakes[i], err = pools[at].addGroup(recorded, p.SettingsAt(name, h.Start)); err != nil {
+		if intakes[i], err = pools[at].addGroup(recorded, p); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -98,8 +108,10 @@ func poolName(recorded *history.Group, p *policy.Policy) (string, error) {
 	return "", fmt.Errorf("the history names no groups, and the policy has %d: add a column group, or keep one in the policy", len(p.Groups))
 }
 
-func (p *Pool) addGroup(recorded *history.Group, settings policy.Settings) (*intake, error) {
-	name := cmp.Or(recorded.Name, p.Name)
+func (p *Pool) addGroup(recorded *history.Group, given *policy.Policy) (*intake, error) {
+	name, settings := cmp.Or(recorded.Name, p.Name), given.SettingsAt(p.Name, p.History.Start)
+	onNodes := labels.Merge(cmp.Or(settings.NodeTemplate, &policy.NodeTemplate{}).Labels, p.entryIn(given).NodeSelector)
+	onNodes = labels.Merge(onNodes, cmp.Or(recorded.Shape, &inventory.Shape{}).Labels)
 	shape := inventory.Shape{Labels: map[string]string{poolLabel: "replayed"}}
 	switch {
 	case recorded.Shape != nil:
@@ -113,9 +125,10 @@ func (p *Pool) addGroup(recorded *history.Group, settings policy.Settings) (*int
 		shape.Allocatable = shape.Allocatable.With(corev1.ResourcePods, defaultMaxPods)
 	}
 	if zone, found := strings.CutPrefix(name, p.Name+"/"); found {
+		onNodes[corev1.LabelTopologyZone] = zone
 		shape.Labels[corev1.LabelTopologyZone], p.zones = zone, append(p.zones, zone)
 	}
-	if p.Groups = append(p.Groups, Group{model.Group{Name: name, Shape: shape}, recorded}); len(p.zones) > 0 && len(p.zones) < len(p.Groups) {
+	if p.Groups = append(p.Groups, Group{model.Group{Name: name, Shape: shape}, recorded, onNodes}); len(p.zones) > 0 && len(p.zones) < len(p.Groups) {
 		return nil, fmt.Errorf("the history has group %q both with and without a zone: name the zone of every pod, or of none", p.Name)
 	}
 	for resource := range shape.Allocatable.All() {
@@ -174,7 +187,12 @@ func mismatches(pools []*Pool, p *policy.Policy) (warnings []history.Warning) {
 		}
 	}
 	for _, pool := range pools {
-		if shape := pool.Groups[0].Recorded.Shape; shape != nil && known.Of(shape.Labels).Traits().Consolidates {
+		for _, slot := range pool.slots(p) {
+			if !fit.Covers(pool.Groups[0].Shape.Usable(), inventory.Resources{}, inventory.NewResources(slot.Requests), p.SettingsAt(pool.Name, pool.History.Start).IgnorePodResources) {
+				warnings = append(warnings, history.Warningf(NotReplayed, "slot %q fits no node of group %q, so it keeps nothing free: make it smaller", slot.Name, pool.Name))
+			}
+		}
+		if known.Of(pool.Groups[0].labels).Traits().Consolidates {
 			warnings = append(warnings, history.Warningf(NotReplayed, "group %q runs on Karpenter, but is replayed as Cluster Autoscaler would run it: take its figures as a guess, and check the waits in status", pool.Name))
 		}
 		if perZone := *p.SettingsAt(pool.Name, pool.History.Start).PerZone; perZone != (len(pool.zones) > 0) {

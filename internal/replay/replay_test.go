@@ -207,3 +207,28 @@ func TestZonesAreReplayedTogetherAndKarpenterIsNamed(t *testing.T) {
 		t.Errorf("got %q and %v, want %q and a warning", got, doc.Warnings, want)
 	}
 }
+
+// A CSV file has no nodes, so only the policy tells their labels.
+func TestLabelsComeFromThePolicyToo(t *testing.T) {
+	const size, prices = "allocatable: {cpu: 8}", "pricePerNodeHour: 1, prices: [{nodeSelector: {type: spot}, perNodeHour: 0.25}]"
+	for settings, want := range map[string]struct {
+		price   float64
+		warning string
+	}{
+		"nodeTemplate: {" + size + "}":                                             {price: 1},
+		"nodeTemplate: {labels: {type: spot}, " + size + "}":                       {price: 0.25},
+		"nodeSelector: {type: spot}, nodeTemplate: {" + size + "}":                 {price: 0.25},
+		"nodeSelector: {karpenter.sh/nodepool: web}, nodeTemplate: {" + size + "}": {1, "runs on Karpenter"},
+		slots(9, 1) + ", nodeTemplate: {" + size + "}":                             {1, `slot "s" fits no node`},
+	} {
+		p := fixture.Policy(t, "groups: [{name: web, "+prices+", "+settings+"}]")
+		doc, err := replay.Compare(t.Context(), tenHours(t, "- - cpu=8"), p, replay.Options{Timers: timers})
+		must(t, err)
+		if alone := doc.Groups[0].Runs[1]; *alone.Cost != 10*want.price {
+			t.Errorf("%s: ten hours cost %v, want %v", settings, *alone.Cost, 10*want.price)
+		}
+		if got := fmt.Sprint(doc.Warnings); !strings.Contains(got, want.warning) || (want.warning == "") != (len(doc.Warnings) == 0) {
+			t.Errorf("%s: got %s, want %q", settings, got, want.warning)
+		}
+	}
+}
