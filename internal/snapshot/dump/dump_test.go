@@ -168,6 +168,7 @@ func TestBadDumpsNameTheCause(t *testing.T) {
 		{"joined without ---", sampleYAML() + sampleYAML(), "--- between documents"},
 		{"YAML cut within a value", strings.Split(sampleYAML(), "ll\n")[0], "cut off"},
 		{"a warning above JSON", "Warning: v1 is deprecated\n" + sampleJSON(), `the line "Warning: v1 is deprecated" stands above`},
+		{"many warnings above JSON", strings.Repeat("E0105 memcache.go:287] couldn't get resource list\n", 300) + sampleJSON(), `resource list" stands above`},
 		{"a prompt above JSON", "\n$ kubectl get nodes -o json\r\nmore\n" + sampleJSON(), `the line "$ kubectl get nodes -o json" stands above`},
 		{"a log that is cut off", sampleJSON() + logStart + "a ====\nlistening\n", "cut off"},
 		{"a fault in a later item", "items:\n- kind: Service\n- kind: Service\n  a: 1\n  a: 2\n", `line 5: "a" is already given in line 4`},
@@ -232,6 +233,30 @@ func TestDumpWarnings(t *testing.T) {
 		view := value(viewOf(snapshot.Scope{}, policy.Default(), dump))
 		if len(view.Warnings) != 1 || view.Warnings[0].Reason != want {
 			t.Errorf("got %v, want %s", view.Warnings, want)
+		}
+	}
+}
+
+func TestADumpOfKarpentersNodesNeedsItsObjects(t *testing.T) {
+	const (
+		node  = `{"apiVersion":"v1","kind":"Node","metadata":{"name":"a","labels":{"karpenter.sh/nodepool":"web"}}}`
+		pool  = `{"apiVersion":"karpenter.sh/v1","kind":"NodePool","metadata":{"name":"web"}}`
+		claim = `{"apiVersion":"karpenter.sh/v1","kind":"NodeClaim","metadata":{"name":"a"},"status":{"nodeName":"a"}}`
+	)
+	for _, c := range []struct {
+		dump        string
+		gate, warns bool
+	}{
+		{node, true, true},
+		{node + pool, true, true},
+		{node + claim, true, true},
+		{node + pool + claim, true, false},
+		{node, false, false},
+		{"", true, false},
+	} {
+		view := value(viewOf(snapshot.Scope{Karpenter: c.gate}, policy.Default(), sampleJSON()+c.dump))
+		if warns := len(view.Warnings) == 1 && view.Warnings[0].Reason == snapshot.NoNodePools; warns != c.warns {
+			t.Errorf("%+v: got %v", c, view.Warnings)
 		}
 	}
 }

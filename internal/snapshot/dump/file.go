@@ -14,9 +14,12 @@ import (
 // Unlike YAML in braces, JSON quotes its first key. A comment of its kind is refused as JSON.
 var jsonStart = regexp.MustCompile(`^\s*([\[{][\[{\s]*"|[\[{\s]*/[/*])`)
 
+// lookAhead has room for some hundred lines of kubectl's warnings above the JSON.
+const lookAhead = 128 << 10
+
 // eachObject visits the objects of a file: single ones, and the items of lists.
 func eachObject(file io.Reader, visit visitor) (decode.Ending, error) {
-	text := bufio.NewReader(withoutLogs(decode.Text(file)))
+	text := bufio.NewReaderSize(withoutLogs(decode.Text(file)), lookAhead)
 	start, _ := text.Peek(text.Size()) // The next read has the same error.
 	if jsonStart.Match(start) {
 		return decode.Closed, newWalker(text, visit, 0).documents()

@@ -128,7 +128,7 @@ func TestAYAMLListIsReadItemByItem(t *testing.T) {
 		}
 		return nil
 	})
-	if !errors.Is(err, enough) || rest.read > 32<<10 {
+	if !errors.Is(err, enough) || rest.read > 2*lookAhead {
 		t.Errorf("got %v after %d bytes", err, rest.read)
 	}
 }

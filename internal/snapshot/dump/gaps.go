@@ -20,6 +20,11 @@ func (d *Files) warnOfGaps(view *snapshot.View) {
 		view.Warn(snapshot.FewNamespaces, "", fmt.Sprintf("the dump has pods only in %s, so nodes may look emptier than they are: make it with -A (--all-namespaces)",
 			strings.Join(namespaces, " and ")))
 	}
+	declared := view.Declared
+	hasOwnObjects := func(n *inventory.Node) bool { return n.Autoscaler.Traits().Consolidates }
+	if declared != nil && min(len(declared.Pools), len(declared.Claims)) == 0 && slices.ContainsFunc(view.Nodes, hasOwnObjects) {
+		view.Warn(snapshot.NoNodePools, "", "the dump lacks NodePools or NodeClaims, so limits, static pools and drift go unseen: add nodepools,nodeclaims to its kinds")
+	}
 	if node, found := d.firstUnknownNode(view.Pods); found {
 		view.Warn(snapshot.UnknownNodes, "", fmt.Sprintf("pods on nodes that the dump lacks, such as %s, are not counted: make it with %s", node, dumpCommand))
 	}
