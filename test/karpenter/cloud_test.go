@@ -22,6 +22,9 @@ const (
 	fourGPUs  = "g-32"
 )
 
+// zones offer every type at one price. A machine that names none goes to the first.
+var zones = []string{"a", "b"}
+
 // catalog has three families in seven sizes, priced by CPU and memory, and two types with GPUs.
 var catalog = func() map[string]*cloudprovider.InstanceType {
 	types := map[string]*cloudprovider.InstanceType{
@@ -38,15 +41,20 @@ var catalog = func() map[string]*cloudprovider.InstanceType {
 }()
 
 func instanceType(name, capacity string, pricePerHour float64) *cloudprovider.InstanceType {
-	offered := map[string]string{corev1.LabelTopologyZone: "a", karpv1.CapacityTypeLabelKey: karpv1.CapacityTypeOnDemand}
+	var offerings cloudprovider.Offerings
+	for _, zone := range zones {
+		offered := map[string]string{corev1.LabelTopologyZone: zone, karpv1.CapacityTypeLabelKey: karpv1.CapacityTypeOnDemand}
+		offerings = append(offerings, &cloudprovider.Offering{Requirements: scheduling.NewLabelRequirements(offered), Price: pricePerHour, Available: true})
+	}
 	requirements := scheduling.NewLabelRequirements(map[string]string{
 		corev1.LabelInstanceTypeStable: name, corev1.LabelArchStable: "amd64", corev1.LabelOSStable: "linux",
+		karpv1.CapacityTypeLabelKey: karpv1.CapacityTypeOnDemand,
 	})
-	requirements.Add(scheduling.NewLabelRequirements(offered).Values()...)
+	requirements.Add(scheduling.NewRequirement(corev1.LabelTopologyZone, corev1.NodeSelectorOpIn, zones...))
 	return &cloudprovider.InstanceType{
 		Name:         name,
 		Requirements: requirements,
-		Offerings:    cloudprovider.Offerings{{Requirements: scheduling.NewLabelRequirements(offered), Price: pricePerHour, Available: true}},
+		Offerings:    offerings,
 		Capacity:     controlplane.Resources("pods=110," + capacity),
 		Overhead:     &cloudprovider.InstanceTypeOverhead{KubeReserved: controlplane.Resources("cpu=100m")},
 	}

@@ -55,7 +55,7 @@ func newScene(t *testing.T, with setup) *scene {
 	t.Parallel()
 	s := &scene{Rig: rig.Start(t, rig.Options{
 		Options:    controlplane.Options{Scheduler: true, ControllerManager: true},
-		Components: []string{"refill", "karpenter"},
+		Components: []string{"refill", "karpenter", "capacity-buffers"},
 	})}
 	rig.Must(t, s.StartKubelet(t.Context(), controlplane.KubeletOptions{ReadyAfter: time.Second, DevicesAfter: with.devicesAfter}))
 	if with.devicesAfter > 0 {
