@@ -43,7 +43,8 @@ func main() {
 		fmt.Fprintln(os.Stderr, "error:", report.Printable(strings.TrimRight(line, "\n")))
 	}
 	if _, isUsage := errors.AsType[usageError](err); isUsage {
-		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", root.DisplayName())
+		command, _, _ := root.Find(os.Args[1:]) // An unknown command gives the root.
+		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", command.CommandPath())
 		os.Exit(exitUsage)
 	}
 	os.Exit(exitFailure)

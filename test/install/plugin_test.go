@@ -21,7 +21,7 @@ func testPlugin(r *rig.Rig) {
 
 	rig.Contains(t, kubectl("buffer-keeper", "plan", "--scale-down-buffer-ratio", "10%", "-o", "wide").OK(t).Stdout, "web-02", "NeededForBuffer")
 	rig.Contains(t, kubectl("buffer-keeper", "plan", "--help").OK(t).Stdout, "kubectl buffer-keeper plan [flags]")
-	kubectl("buffer-keeper", "plan", "--nonsense").Fails(t, "See 'kubectl buffer-keeper --help'")
+	kubectl("buffer-keeper", "plan", "--nonsense").Fails(t, "See 'kubectl buffer-keeper plan --help'")
 
 	// The shell's completion script calls kubectl in this way.
 	for want, typed := range map[string][]string{
